@@ -1,0 +1,1 @@
+"""Worlds, priors, policies, wrappers and number systems: what both engines share."""

@@ -1,0 +1,1 @@
+"""What compiled code stands on: compilation, vectors, random bits and functions."""

@@ -1,0 +1,53 @@
+"""Elementary functions as polynomials, since a call to the C library stops vectorisation.
+
+Each is good to a few units in the last place.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.jit import fused
+from banditmodel.compiled.primitives import where
+
+_ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
+_EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LN2 = math.log(2)
+_LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
+
+
+@fused
+def _polynomial(x: float, coefficients: Any) -> float:
+    value = 0.0
+    for k in range(len(coefficients)):
+        value = value * x + coefficients[k] if k else coefficients[0]
+    return value
+
+
+@fused
+def fast_log(x: float) -> float:
+    """ln x for normal positive x, as e ln 2 + 2 atanh((m - 1)/(m + 1)) where x = m 2^e."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    return exponent * _LN2 + ratio * _polynomial(ratio * ratio, _ATANH)
+
+
+@fused
+def fast_exp(x: float) -> float:
+    """e^x, with x first held within [-700, 700]."""
+    x = where(x < -700.0, -700.0, where(x > 700.0, 700.0, x))
+    exponent = np.rint(x * (1 / _LN2))
+    rest = (x - exponent * _LN2_HEAD) - exponent * _LN2_TAIL
+    return _polynomial(rest, _EXP) * np.int64((np.int64(exponent) + 1023) << 52).view(np.float64)
+
+
+@fused
+def sine_and_cosine(angle: float) -> tuple[float, float]:
+    """For angles within [-pi/2, pi/2]."""
+    return angle * _polynomial(angle * angle, _SIN), _polynomial(angle * angle, _COS)

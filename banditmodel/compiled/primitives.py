@@ -1,0 +1,75 @@
+"""Small operations that leave a compiled loop free of branches, so that it vectorises."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, for scalars, for arrays, and in kernels."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, yes, no)
+    return yes if condition else no
+
+
+@intrinsic
+def _select(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    common = _.unify_pairs(types.unliteral(yes), types.unliteral(no))
+    return common(types.boolean, common, common), lambda c, builder, s, args: builder.select(*args)
+
+
+@overload(where, jit_options={"forceinline": True})
+def _compiled_where(condition: Any, yes: Any, no: Any) -> Any:
+    def choose(condition: Any, yes: Any, no: Any) -> Any:
+        return _select(condition, yes, no)
+
+    return choose
+
+
+def element(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    """The address of element `at` of a contiguous array, counted flat and unchecked."""
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
+
+
+def _spaced(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    array, at, stride = args[:3]
+    places = (builder.add(at, builder.mul(stride, at.type(i))) for i in range(len(signature.args[3])))
+    return [element(context, builder, signature.args[0], array, place) for place in places]
+
+
+@intrinsic
+def read_tuple(_: Any, array: Any, at: Any, stride: Any, like: Any) -> Any:
+    """A tuple as long as `like`, from `array[at]`, `array[at + stride]` and so on."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        members = [builder.load(place) for place in _spaced(context, builder, signature, args)]
+        return context.make_tuple(builder, like, members)
+
+    return like(array, types.intp, types.intp, like), build
+
+
+@intrinsic
+def write_tuple(_: Any, array: Any, at: Any, stride: Any, members: Any) -> Any:
+    """The reverse of `read_tuple`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        places = _spaced(context, builder, signature, args)
+        for member, place in zip(cgutils.unpack_tuple(builder, args[3]), places, strict=True):
+            builder.store(member, place)
+
+    return types.void(array, types.intp, types.intp, members), build
+
+
+@intrinsic
+def borrow(_: Any, array: Any) -> Any:
+    """`array` without its reference count, whose upkeep inside a loop stops vectorisation."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), build

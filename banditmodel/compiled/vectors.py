@@ -1,0 +1,130 @@
+"""A vector of eight floats for kernels.
+
+The rows of the exact recursions are short and updated in place, where the compiler's own
+vectoriser spends most of its time on overlap checks and leftovers. LLVM maps these vectors
+to whatever the processor has. Loads and stores are unchecked: callers pad their rows.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import element
+
+WIDTH = 8
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Vector")
+
+
+_vector = _VectorType()
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+@jitable
+def padded(length: int) -> int:
+    """`length` rounded up to whole vectors."""
+    return (length + WIDTH - 1) & -WIDTH
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    place = element(context, builder, signature.args[0], args[0], args[1])
+    return builder.bitcast(place, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=8, typ=_FLOATS)
+
+    return _vector(array, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=8)
+
+    return types.void(array, types.intp, _vector), build
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if kind == _vector:
+        return value
+    scalar = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * WIDTH)
+
+
+def _elementwise(instruction: Callable[..., Any]) -> Any:
+    """An operation on two vectors, of which either may be a scalar."""
+
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(signature.args, args, strict=True)
+            return instruction(builder, *(_spread(context, builder, *pair) for pair in pairs))
+
+        return _vector(left, right), build
+
+    return operation
+
+
+def _define(python_operator: Any, instruction: str) -> None:
+    operation = _elementwise(lambda b, x, y: getattr(b, instruction)(x, y, flags=("contract",)))
+
+    @overload(python_operator, jit_options={"forceinline": True}, strict=False)
+    def _(left: Any, right: Any) -> Any:
+        return (lambda left, right: operation(left, right)) if _vector in (left, right) else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+larger = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+smaller = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+
+
+@intrinsic
+def spread(_: Any, scalar: Any) -> Any:
+    return _vector(scalar), lambda c, builder, s, args: _spread(c, builder, scalar, args[0])
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for gap in (4, 2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, [i ^ gap for i in range(WIDTH)]))
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return types.float64(_vector), build
+
+
+@intrinsic
+def two_to(_: Any, exponent: Any) -> Any:
+    """2 to the power of whole numbers from -1022 to 1023."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # Adding 2^52 leaves the biased exponent in the low bits.
+        biased = builder.fadd(args[0], _FLOATS([2.0**52 + 1023] * WIDTH))
+        bits = builder.shl(builder.bitcast(biased, _INTEGERS), _INTEGERS([52] * WIDTH))
+        return builder.bitcast(bits, _FLOATS)
+
+    return _vector(_vector), build

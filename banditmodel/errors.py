@@ -1,0 +1,23 @@
+"""The errors that users can cause. Each message names the cause and the mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BanditError(ValueError):
+    """Bad input."""
+
+
+class TooLargeError(BanditError):
+    """A job past a stated limit, or one that cannot fit in memory."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> BanditError:
+    """The error for a name that is not in `known`, with the nearest one that is."""
+    names = list(known)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1)
+    if nearest:
+        mend = f"did you mean {nearest[0]!r}?"
+    else:
+        mend = f"choose from {', '.join(names)}" if names else "there are none to give"
+    return BanditError(f"unknown {kind} {name[:60]!r}; {mend}")

@@ -1,0 +1,11 @@
+"""The largest inputs accepted. Anything past them is refused before work starts."""
+
+HORIZON = 10**12
+ARMS = 10_000
+RUNS = 10**11
+DIGITS = 10_000
+THREADS = 1024
+SEED = 2**128
+PRIOR_EXPONENT = 6  # a prior's alpha and beta lie between 10^-6 and 10^6
+TEXT_LENGTH = 200_000
+NUMBER_LENGTH = 300  # also the largest power of ten, so every number fits a float

@@ -1,0 +1,1 @@
+"""Number systems, and the mathematics that must work in all of them."""

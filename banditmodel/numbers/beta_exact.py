@@ -1,0 +1,92 @@
+"""The chance that one of several Beta variables is the largest, exactly.
+
+    P(X_k is largest) = integral over [0, 1] of f_k(x) times the product of F_j(x), j != k.
+
+With whole betas every factor is x^alpha times a polynomial, and the answer is a fraction.
+Otherwise the integral is split at 1/2, each (1 - x)^(beta - 1) is replaced by its Taylor
+polynomial, and the answer is a ball that covers the remainder.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
+
+from banditmodel.numbers.real import rational
+from banditmodel.values import BetaParameters
+
+_Series = dict[Fraction, Any]  # the sum of x^key times a polynomial
+
+
+def beta_function(a: Fraction, b: Fraction) -> Any:
+    """B(a, b): a fraction if a or b is whole, else a ball."""
+    for whole, other in ((b, a), (a, b)):
+        if whole.denominator == 1 and whole < 20_000:
+            return math.prod(
+                (fmpq(max(k, 1)) / (rational(other) + k) for k in range(int(whole))), start=fmpq(1)
+            )
+    top, left, right = (arb.gamma_fmpq(rational(x)) for x in (a + b, a, b))
+    return left * right / top
+
+
+def chance_largest(posteriors: Sequence[BetaParameters], arm: int) -> Any:
+    if len(set(posteriors)) == 1:
+        return fmpq(1, len(posteriors))
+    own = posteriors[arm]
+    others = Counter(pair for k, pair in enumerate(posteriors) if k != arm)
+    mirrored = Counter({pair[::-1]: count for pair, count in others.items()})
+    if all(beta.denominator == 1 for _, beta in posteriors):
+        return _integral(own, others, whole_range=True, above=False)
+    if all(alpha.denominator == 1 for alpha, _ in posteriors):
+        return _integral(own[::-1], mirrored, whole_range=True, above=True)
+    cancellation = 2 * math.ceil(sum(alpha + beta for alpha, beta in posteriors)) + 32
+    with ctx.extraprec(cancellation):
+        lower = _integral(own, others, whole_range=False, above=False)
+        return lower + _integral(own[::-1], mirrored, whole_range=False, above=True)
+
+
+def _integral(
+    own: BetaParameters, others: Counter[BetaParameters], whole_range: bool, above: bool
+) -> Any:
+    """The integral from 0 to 1 or 1/2 of own's density times each other's F, or 1 - F."""
+    polynomial = fmpq_poly if whole_range else arb_poly
+    density, error = _density(*own, whole_range)
+    product: _Series = {own[0]: polynomial(density)}  # each key is one more than its power
+    spread = 1 + error
+    for (alpha, beta), count in others.items():
+        density, error = _density(alpha, beta, whole_range)
+        cdf = polynomial([term / rational(alpha + n) for n, term in enumerate(density)])
+        factor = {Fraction(0): polynomial([1]), alpha: -cdf} if above else {alpha: cdf}
+        for _ in range(count):
+            product = _multiply(product, factor)
+        spread *= (1 + error) ** count
+    end = fmpq(1) if whole_range else fmpq(1, 2)
+    value = sum(
+        (1 if whole_range else arb(end) ** arb(rational(key)))
+        * sum(term * end**n / rational(key + n) for n, term in enumerate(series.coeffs()))
+        for key, series in product.items()
+    )
+    return value if whole_range else value + arb(0, (spread - 1).abs_upper())
+
+
+def _density(alpha: Fraction, beta: Fraction, exact: bool) -> tuple[list[Any], Any]:
+    """Taylor coefficients of f(x) / x^(alpha - 1), and a bound on the mass they miss below 1/2."""
+    length = int(beta) if beta.denominator == 1 else math.ceil(beta) + ctx.prec
+    terms = [1 / beta_function(alpha, beta)]
+    for n in range(length):
+        terms.append(terms[-1] * rational((n + 1 - beta) / (n + 1)))
+    if exact:
+        return terms[:-1], 0
+    # Past n = beta the terms shrink, so at x <= 1/2 the rest is below twice the first left out.
+    return terms[:-1], abs(arb(terms[-1])) * 2 / 2**length / rational(alpha)
+
+
+def _multiply(left: _Series, right: _Series) -> _Series:
+    product: _Series = {}
+    for a, first in left.items():
+        for b, second in right.items():
+            product[a + b] = first * second + product.get(a + b, 0)
+    return product

@@ -1,0 +1,67 @@
+"""Thompson sampling with Beta posteriors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from banditmodel import values
+from banditmodel.numbers.beta_exact import chance_largest
+from banditmodel.numbers.beta_float import BetaQuadrature
+from banditmodel.numbers.real import Real
+from banditmodel.numbers.systems import Floats, NumberSystem
+from banditmodel.policies.thompson import draws, recurrence, sums
+from banditmodel.policy import Policy, call_text
+from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, pulls_made
+from banditmodel.rules.ties import read_ties
+from banditmodel.values import BetaParameters, Priors
+
+
+@dataclass
+class _Thompson(Rule):
+    name: str
+    priors: tuple[BetaParameters, ...]
+    horizon: int
+
+    def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        chances = np.empty(wins.shape, object)
+        for state, seen in enumerate(zip(wins.T.tolist(), losses.T.tolist(), strict=True)):
+            posteriors = [(a + s, b + f) for (a, b), s, f in zip(self.priors, *seen, strict=True)]
+            for arm, own in enumerate(posteriors):
+                twin = posteriors.index(own)
+                chances[arm, state] = chances[twin, state] if twin < arm else chance_largest(posteriors, arm)
+        return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        chances = BetaQuadrature(self.priors, pulls_made(wins, losses)).chances(wins, losses)
+        return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+    def scores(self) -> Scores:
+        return draws.scores(self.priors)
+
+    def pair(self) -> Pair | None:
+        return self._in_floats
+
+    def rows(self) -> Rows | None:
+        return sums.rows(self.priors, self.horizon)
+
+    def recurrence(self, numbers: NumberSystem) -> Pair | None:
+        return recurrence.pair(self.priors, numbers) if len(self.priors) == 2 else None
+
+    @cached_property
+    def _in_floats(self) -> Any:
+        return self.recurrence(Floats())
+
+
+def thompson(prior: Priors = (1, 1), ties: str = "even") -> Policy:
+    """Draw from each arm's Beta posterior and pull the largest.
+
+    `prior` is one (alpha, beta) for all arms, or a list with one for each. Draws tie with
+    chance 0, so `ties` changes nothing.
+    """
+    priors = values.beta_priors(prior)
+    text = call_text(thompson, prior=priors, ties=read_ties(ties))
+    return Policy(
+        text, lambda arms, horizon: _Thompson(text, values.for_each_arm(priors, arms), horizon)
+    )

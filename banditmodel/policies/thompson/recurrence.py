@@ -1,0 +1,101 @@
+"""Two-armed Thompson sampling without Beta draws.
+
+With posteriors Beta(a, b) and Beta(c, d), let g = P(first > second) and
+h = B(a + c, b + d) / (B(a, b) B(c, d)). Raising a, b, c or d by one changes g by +h/a, -h/b,
+-h/c or +h/d, and h by a ratio of counts.
+
+The carry is (base, offset, h, depth). g = base + offset, with the base 0 or 1, so that a chance
+near 1 keeps its small steps. In floats h is stored times 2^(400 depth), so that it can return
+from below the smallest float.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flint import arb
+
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import where
+from banditmodel.counts import Counts
+from banditmodel.numbers.beta_exact import beta_function, chance_largest
+from banditmodel.numbers.beta_float import BetaQuadrature
+from banditmodel.numbers.real import rational
+from banditmodel.numbers.systems import Floats, NumberSystem
+from banditmodel.rules.rule import Pair, unchanged
+from banditmodel.values import BetaParameters
+
+_BITS = 400
+_SCALE = 2.0**_BITS
+
+
+def first_chance(priors: Sequence[BetaParameters]) -> float:
+    """g before any pull."""
+    if priors[0] == priors[1] or sum(a + b for a, b in priors) <= 40:
+        with Floats().working():
+            return float(chance_largest(priors, 0))
+    return float(BetaQuadrature(priors, 0).chances(*Counts.none(2).arrays())[0, 0])
+
+
+def pair(priors: Sequence[BetaParameters], numbers: NumberSystem) -> Pair:
+    (a, b), (c, d) = priors
+    with numbers.working():
+        h = beta_function(a + c, b + d) / (beta_function(a, b) * beta_function(c, d))
+        if isinstance(numbers, Floats):
+            depth = max(0, int(-float(arb(h).log_base(2)) // _BITS))
+            scaled = float(arb(h) * arb(2) ** (_BITS * depth))
+            start = (0.0, first_chance(priors), scaled, float(depth))
+            return Pair(_begin, _chance, _advance, (tuple(map(float, (a, b, c, d))), start), _tidy)
+        whole = all(x.denominator == 1 for x in (a, b, c, d))  # machine integers are faster
+        shapes = tuple(int(x) if whole else rational(x) for x in (a, b, c, d))
+        start = (0, numbers.of(chance_largest(priors, 0)), numbers.of(h), 0)
+        return Pair(_begin, _chance, _advance, (shapes, start), unchanged)
+
+
+@jitable
+def _chance(carry: Any, counts: Any, t: Any, params: Any) -> Any:
+    return carry[1] + carry[0]
+
+
+@jitable
+def _advance(carry: Any, counts: Any, second: Any, won: Any, params: Any) -> Any:
+    base, offset, h, depth = carry
+    shapes = params[0]
+    a, b = counts[0] + shapes[0], counts[1] + shapes[1]
+    c, d = counts[2] + shapes[2], counts[3] + shapes[3]
+    first_raised, second_raised = where(won, a, b), where(won, c, d)
+    own, size = where(second, c + d, a + b), (a + b) + (c + d)
+    unit = h / (where(second, second_raised, first_raised) * size)
+    signed = where(depth == 0, where(second == won, -size, size), 0)
+    return base, offset + unit * signed, unit * ((first_raised + second_raised) * own), depth
+
+
+@jitable
+def _tidy(carry: Any, counts: Any, params: Any) -> Any:
+    base, offset, h, depth = carry
+    nearest = where(base + offset > 0.5, 1.0, 0.0)
+    sink, rise = h < 1 / _SCALE, (h > 1) & (depth > 0)
+    return (
+        nearest,
+        offset + (base - nearest),
+        h * where(sink, _SCALE, where(rise, 1 / _SCALE, 1.0)),
+        depth + where(sink, 1.0, where(rise, -1.0, 0.0)),
+    )
+
+
+@jitable
+def _begin(counts: Any, params: Any) -> Any:
+    """The carry at any counts, by making their pulls one at a time."""
+    carry = params[1]
+    zero = counts[0] - counts[0]
+    for kind in range(4):
+        for made in range(int(counts[kind])):
+            so_far = (
+                counts[0] if kind > 0 else zero + made,
+                counts[1] if kind > 1 else zero + made * (kind == 1),
+                counts[2] if kind > 2 else zero + made * (kind == 2),
+                zero + made * (kind == 3),
+            )
+            carry = _advance(carry, so_far, kind >= 2, kind % 2 == 0, params)
+            if isinstance(carry[0], float):
+                carry = _tidy(carry, so_far, params)
+    return carry

@@ -1,0 +1,66 @@
+"""A policy: a rule, and the wrappers around it."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from banditmodel import values
+from banditmodel.errors import BanditError
+from banditmodel.rules.rule import Rule
+from banditmodel.wrappers.commitment import Commitment
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Made by functions such as `thompson()` and `persistent(...)`. Its text identifies it."""
+
+    text: str
+    plan: Callable[[int, int], Rule] = field(compare=False)  # (arms, horizon) to its rule
+    uses_horizon: bool = False
+    batch: int = 1  # the rule sees the counts as they stood at the last multiple of this
+    commitment: Commitment | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+PolicyLike = Policy | Callable[..., Policy]
+
+
+def as_policy(given: Any) -> Policy:
+    """A policy, or the function that makes one, called with its defaults."""
+    if callable(given):
+        needed = [p for p in inspect.signature(given).parameters.values() if p.default is p.empty]
+        if needed:
+            name = getattr(given, "__name__", "the function")
+            raise BanditError(f"{name} needs a value for {needed[0].name}, in brackets")
+        given = given()
+    if not isinstance(given, Policy):
+        raise BanditError(f"expected a policy such as thompson, not {str(given)[:60]!r}")
+    return given
+
+
+def call_text(maker: Callable[..., Any], *inner: Policy, **arguments: Any) -> str:
+    """The policy text for a call of `maker`, without the arguments that have their default."""
+    parameters = inspect.signature(maker).parameters
+    parts = [policy.text for policy in inner] + [
+        f"{name}={_text(value)}"
+        for name, value in arguments.items()
+        if _text(value) != _text(parameters[name].default)
+    ]
+    return f"{maker.__name__}({', '.join(parts)})" if parts else maker.__name__
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    if isinstance(value, int | Fraction):
+        return values.show(value)
+    if isinstance(value, tuple) and value and isinstance(value[0], tuple):  # priors
+        return _text(value[0]) if len(value) == 1 else _text(list(value))
+    if isinstance(value, tuple | list):
+        members = ", ".join(map(_text, value))
+        return f"({members})" if isinstance(value, tuple) else f"[{members}]"
+    return str(value)

@@ -1,0 +1,128 @@
+"""Rules that pull the arm with the largest index, and perhaps explore uniformly."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from banditmodel.counts import Counts, distinct_counts
+from banditmodel.numbers.real import Real
+from banditmodel.rules import index_compiled
+from banditmodel.rules.failure import evaluated
+from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, converted, pulls_made
+from banditmodel.rules.ties import exact_ranks, first_only, lowest_tie
+
+
+@dataclass
+class IndexRule(Rule):
+    name: str
+    index: Index
+    beliefs: tuple[tuple[Any, ...], ...]  # exact parameters of each arm, at least one each
+    params: tuple[Any, ...] = ()  # exact parameters shared by the arms
+    trusted: bool = True
+
+    def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        t = pulls_made(wins, losses)
+        explore, context = self.index.schedule(real(t), converted(self.params, real))
+        beliefs = converted(self.beliefs, real)
+        present, row_of = distinct_counts(self._kinds, wins, losses)
+        summaries = [
+            self.index.summary(real(s), real(f), beliefs[kind]) for kind, s, f in present.tolist()
+        ]
+        cases, case_of = self._cases(summaries, row_of, real)
+
+        def value(case: int) -> Any:
+            own, rival = cases[case]
+            number = real(self.index.value(summaries[own], summaries[rival], context)).value
+            if isinstance(number, float) and math.isnan(number):
+                raise ArithmeticError("its index is NaN; return math.inf for an unpulled arm")
+            return number
+
+        def state(case: int) -> str:
+            return str(Counts.column(wins, losses, int((case_of == case).any(axis=0).argmax())))
+
+        ranks, vague = exact_ranks(
+            [
+                evaluated(self.name, lambda: state(case), lambda: value(case))  # noqa: B023
+                for case in range(len(cases))
+            ]
+        )
+        tied = ranks[case_of] == ranks[case_of].max(axis=0)
+        doubtful = (vague[case_of] & tied).any(axis=0) & _differ(tied, case_of)
+        arms, chance = len(wins), real(explore).value
+        shares = [chance / arms + (1 - chance) * (fmpq(1, n) if n else 0) for n in range(arms + 1)]
+        return Decisions(np.fromiter(shares, object)[self._sharers(tied)], doubtful)
+
+    def _cases(
+        self, summaries: list[Any], row_of: np.ndarray, real: type[Real]
+    ) -> tuple[list[Any], np.ndarray]:
+        """The distinct (own, rival) rows on which the index is needed, and each arm's case."""
+        if not self.index.needs_rival:
+            return [(row, row) for row in range(len(summaries))], row_of
+        leads = exact_ranks([real(summary[0]).value for summary in summaries])[0][row_of]
+        second, first = np.take_along_axis(row_of, np.argsort(leads, axis=0)[-2:], axis=0)
+        keys = row_of * len(summaries) + np.where(row_of == first, second, first)
+        present, case_of = np.unique(keys, return_inverse=True)
+        return [divmod(key, len(summaries)) for key in present.tolist()], case_of
+
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        scores = np.empty(wins.shape)
+        explore = index_compiled.scoring_kernel(self.index)(
+            wins.astype(float, order="C"),
+            losses.astype(float, order="C"),
+            float(pulls_made(wins, losses)),
+            scores,
+            np.empty((self.scores().scratch_rows, wins.shape[1])),
+            self._tabled,
+        )
+        best = scores.max(axis=0)
+        doubtful = np.isnan(best)
+        tied = (scores >= lowest_tie(best, self.index.slack)) | doubtful
+        if self.index.slack:
+            several = np.flatnonzero(tied.sum(axis=0) > 1)
+            for feature in (wins[:, several], losses[:, several], self._kinds[:, None]):
+                doubtful[several] |= _differ(tied[:, several], feature)
+        shares = explore / len(wins) + (1 - explore) / np.arange(1, len(wins) + 1)
+        return Decisions(np.append(explore / len(wins), shares)[self._sharers(tied)], doubtful)
+
+    def _sharers(self, tied: np.ndarray) -> np.ndarray:
+        """For each arm that is chosen, how many are; 0 for the others."""
+        chosen = tied if self.index.even_ties else first_only(tied)
+        return chosen * chosen.sum(axis=0)
+
+    def scores(self) -> Scores:
+        index = self.index
+        rows = 2 * index.summary_length if index.needs_rival else 0
+        return Scores(index_compiled.scorer(index), self._tabled, rows, index.even_ties, index.slack)
+
+    def pair(self) -> Pair | None:
+        return Pair(*index_compiled.pair_parts(self.index), self._paired)
+
+    def rows(self) -> Rows | None:
+        return Rows(*index_compiled.row_parts(self.index), self._paired)
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        """For each arm, the first arm with the same beliefs."""
+        firsts: dict[Any, int] = {}
+        return np.array([firsts.setdefault(belief, k) for k, belief in enumerate(self.beliefs)])
+
+    @cached_property
+    def _paired(self) -> tuple[Any, ...]:
+        return converted((self.beliefs[0], self.beliefs[1], self.params), float)
+
+    @cached_property
+    def _tabled(self) -> tuple[Any, ...]:
+        like, _, params = self._paired
+        return np.array(self.beliefs, dtype=float), like, params
+
+
+def _differ(tied: np.ndarray, feature: np.ndarray) -> np.ndarray:
+    """Whether the tied arms of each state differ in `feature`."""
+    feature = np.broadcast_to(feature, tied.shape)
+    first = np.take_along_axis(feature, tied.argmax(axis=0)[None], axis=0)
+    return (tied & (feature != first)).any(axis=0)

@@ -1,0 +1,176 @@
+"""The definition of an index, and the compiled forms that follow from it."""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable, kernel
+from banditmodel.compiled.primitives import read_tuple, where, write_tuple
+from banditmodel.rules.rule import CHANCE, DOUBT, FREE_ROW, Part
+from banditmodel.rules.ties import SLACK, lowest_tie
+
+
+@jitable
+def never_explore(t: Any, params: Any) -> tuple[Any, Any]:
+    return 0, (t, params)
+
+
+@jitable
+def first_member(own: Any, rival: Any, context: Any) -> Any:
+    return own[0]
+
+
+class Index(NamedTuple):
+    """An index in three steps, so that engines recompute only what a pull changes.
+
+    All three run on floats and on exact numbers.
+    """
+
+    summary: Part  # (wins, losses, the arm's beliefs) -> a tuple that does not depend on t
+    summary_length: int = 1
+    schedule: Part = never_explore  # (t, params) -> (chance of exploring, context)
+    value: Part = first_member  # (own summary, rival's summary, context) -> the index
+    needs_rival: bool = False  # the rival is the other arm whose summary[0] is largest
+    even_ties: bool = True
+    slack: float = SLACK  # 0 if the index is rounded only once, so that floats tie exactly
+
+
+@cache
+def _chooser(even_ties: bool, slack: float) -> Part:
+    tie = 0.5 if even_ties else 1.0
+
+    @jitable
+    def choose(first: float, second: float, explore: float) -> tuple[float, bool]:
+        """The chance of arm 0, and whether the indices tied."""
+        keep = 1 - explore
+        stands, rivalled = first >= lowest_tie(second, slack), second >= lowest_tie(first, slack)
+        leading = where(rivalled, explore / 2 + keep * tie, explore / 2 + keep)
+        trailing = where(rivalled, explore / 2, math.nan) if slack else explore / 2
+        return where(stands, leading, trailing), stands == rivalled
+
+    return choose
+
+
+@cache
+def pair_parts(index: Index) -> tuple[Part, Part, Part]:
+    """The carry is both summaries, and a pull renews one of them."""
+    summary, length, schedule, value = index[:4]
+    choose = _chooser(index.even_ties, index.slack)
+
+    @jitable
+    def begin(counts: Any, params: Any) -> Any:
+        return summary(counts[0], counts[1], params[0]) + summary(counts[2], counts[3], params[1])
+
+    @jitable
+    def chance(carry: Any, counts: Any, t: float, params: Any) -> float:
+        explore, context = schedule(t, params[2])
+        first, second = carry[:length], carry[length:]
+        return choose(value(first, second, context), value(second, first, context), explore)[0]
+
+    @jitable
+    def advance(carry: Any, counts: Any, second: bool, won: bool, params: Any) -> Any:
+        wins = where(second, counts[2], counts[0]) + where(won, 1.0, 0.0)
+        losses = where(second, counts[3], counts[1]) + where(won, 0.0, 1.0)
+        fresh = summary(wins, losses, where(second, params[1], params[0]))
+        return where(second, carry[:length] + fresh, fresh + carry[length:])
+
+    return begin, chance, advance
+
+
+@cache
+def row_parts(index: Index) -> tuple[Part, Part]:
+    """Arm 0's indices, or its summaries if they need the rival, are tabulated once a block."""
+    summary, _, schedule, value, needs_rival, even_ties, slack = index
+    choose = _chooser(even_ties, slack)
+
+    @jitable
+    def open_block(block: Any, rows: int, scratch: np.ndarray, params: Any) -> None:
+        pulls, other_pulls, least, columns, _ = block
+        stride = scratch.shape[1]
+        context = schedule(float(pulls + other_pulls), params[2])[1]
+        for column in range(columns):
+            wins = min(least + column, pulls)
+            own = summary(float(wins), float(pulls - wins), params[0])
+            if needs_rival:
+                write_tuple(scratch, FREE_ROW * stride + column, stride, own)
+            else:
+                scratch[FREE_ROW, column] = value(own, own, context)
+
+    @jitable
+    def fill(block: Any, row: int, scratch: np.ndarray, params: Any) -> bool:
+        pulls, other_pulls, least, columns, other_least = block
+        stride, wins = scratch.shape[1], other_least + row
+        explore, context = schedule(float(pulls + other_pulls), params[2])
+        other = summary(float(wins), float(other_pulls - wins), params[1])
+        fixed = 0.0 if needs_rival else value(other, other, context)
+        twin = wins - least if pulls == other_pulls and params[0] == params[1] else -1
+        doubts = False
+        for column in range(columns):
+            first, second = scratch[FREE_ROW, column], fixed
+            if needs_rival:
+                own = read_tuple(scratch, FREE_ROW * stride + column, stride, other)
+                first, second = value(own, other, context), value(other, own, context)
+            chance, tied = choose(first, second, explore)
+            if slack:
+                failed = chance != chance
+                doubt = failed | (tied & (column != twin))
+                chance = where(failed, 0.5, chance)
+                scratch[DOUBT, column] = doubt
+                doubts |= doubt
+            scratch[CHANCE, column] = chance
+        return doubts
+
+    return open_block, fill
+
+
+@cache
+def scorer(index: Index) -> Part:
+    summary, length, schedule, value, needs_rival = index[:5]
+    lowest = (-math.inf,) * length
+
+    @jitable
+    def score(
+        wins: Any, losses: Any, t: float, keys: Any, runs: int, scores: Any, scratch: Any, params: Any
+    ) -> float:
+        beliefs, like, shared = params
+        explore, context = schedule(t, shared)
+        stride = wins.shape[1]
+        runners_up = length * stride
+        if needs_rival:
+            for run in range(runs):
+                write_tuple(scratch, run, stride, lowest + lowest)
+            for arm in range(len(wins)):
+                belief = read_tuple(beliefs, arm * len(like), 1, like)
+                for run in range(runs):
+                    own = summary(wins[arm, run], losses[arm, run], belief)
+                    leader = read_tuple(scratch, run, stride, own)
+                    second = read_tuple(scratch, runners_up + run, stride, own)
+                    second = where(own[0] > leader[0], leader, where(own[0] > second[0], own, second))
+                    write_tuple(scratch, run, stride, where(own[0] > leader[0], own, leader) + second)
+        for arm in range(len(wins)):
+            belief = read_tuple(beliefs, arm * len(like), 1, like)
+            for run in range(runs):
+                rival = own = summary(wins[arm, run], losses[arm, run], belief)
+                if needs_rival:
+                    leader = read_tuple(scratch, run, stride, own)
+                    second = read_tuple(scratch, runners_up + run, stride, own)
+                    rival = where(own[0] == leader[0], second, leader)
+                scores[arm, run] = value(own, rival, context)
+        return explore
+
+    return score
+
+
+@cache
+def scoring_kernel(index: Index) -> Part:
+    score = scorer(index)
+
+    @kernel
+    def score_states(
+        wins: Any, losses: Any, t: float, scores: Any, scratch: Any, params: Any
+    ) -> float:
+        return score(wins, losses, t, None, wins.shape[1], scores, scratch, params)
+
+    return score_states

@@ -1,0 +1,104 @@
+"""What engines may ask of a rule.
+
+`exact` is the definition. Everything else is a faster form of it, and is tested against it.
+Arrays of counts have the shape (arms, states). For two arms, `counts` is the tuple
+(wins of arm 0, losses of arm 0, wins of arm 1, losses of arm 1).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable
+from banditmodel.numbers.real import Real
+from banditmodel.numbers.systems import NumberSystem
+
+Part = Callable[..., Any]
+
+
+class Decisions(NamedTuple):
+    chances: np.ndarray  # (arms, states)
+    doubtful: np.ndarray  # states where a near tie was split, or the rule gave no answer
+
+
+@jitable
+def unchanged(carry: Any, counts: Any, params: Any) -> Any:
+    return carry
+
+
+class Pair(NamedTuple):
+    """Two arms, one pull at a time, with a tuple of floats carried along."""
+
+    begin: Part  # (counts, params) -> carry
+    chance: Part  # (carry, counts, t, params) -> the chance of arm 0; NaN if the rule fails
+    advance: Part  # (carry, counts before the pull, arm 1 was pulled, won, params) -> carry
+    params: Any
+    tidy: Part = unchanged  # (carry, counts, params) -> carry; guards floats every few pulls
+
+
+class Rows(NamedTuple):
+    """Two arms, a row of states at a time.
+
+    A block is (pulls of arm 0, pulls of arm 1, least wins of arm 0, columns, least wins of arm 1).
+    Columns count the wins of arm 0, in whole vectors; rows count those of arm 1 and come in order.
+    """
+
+    open: Part  # (block, rows, scratch, params); scratch is zero before a run of blocks
+    fill: Part  # (block, row, scratch, params) puts the chances of arm 0 in scratch[CHANCE],
+    params: Any  # and returns true if it marked any of them in scratch[DOUBT]
+
+
+CHANCE, DOUBT, FREE_ROW, SCRATCH_ROWS = 0, 1, 2, 12
+
+
+class Scores(NamedTuple):
+    """Any number of arms, for many runs: the arm with the largest score is pulled."""
+
+    # (wins, losses, t, keys, runs, scores, scratch, params) fills scores[:, :runs], perhaps at
+    # random from each run's key, and returns the chance of pulling uniformly instead.
+    score: Part
+    params: Any
+    scratch_rows: int = 0
+    even_ties: bool = True
+    slack: float = 0.0  # scores this near, relatively, are tied
+
+
+class Rule(ABC):
+    """A map from counts to the chance of each arm."""
+
+    name: str
+    trusted = True  # false if it may give NaN, so that the simulator must check
+
+    @abstractmethod
+    def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        """Chances as fractions or balls, for states that share one t."""
+
+    @abstractmethod
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        """Chances as floats, for states that share one t."""
+
+    @abstractmethod
+    def scores(self) -> Scores: ...
+
+    def pair(self) -> Pair | None:
+        return None
+
+    def rows(self) -> Rows | None:
+        return None
+
+    def recurrence(self, numbers: NumberSystem) -> Pair | None:
+        """A `Pair` that also runs on arrays of `numbers`, where that beats the definition."""
+        return None
+
+
+def pulls_made(wins: np.ndarray, losses: np.ndarray) -> int:
+    return int(wins[:, 0].sum()) + int(losses[:, 0].sum())
+
+
+def converted(params: Any, convert: Callable[[Any], Any]) -> Any:
+    """Nested tuples of exact numbers in another number type. Tables pass through."""
+    if isinstance(params, tuple):
+        return tuple(converted(member, convert) for member in params)
+    return params if isinstance(params, np.ndarray) else convert(params)

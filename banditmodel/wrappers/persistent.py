@@ -1,0 +1,43 @@
+"""Persistence: stay on an arm after a win."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from banditmodel import values
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import where
+from banditmodel.errors import BanditError
+from banditmodel.policy import Policy, PolicyLike, as_policy, call_text
+from banditmodel.values import Number
+from banditmodel.wrappers.commitment import Commitment
+
+
+@jitable
+def _after(left: Any, cap: Any, won: Any, terms: tuple[float, float]) -> tuple[Any, Any]:
+    add, multiply = terms
+    return where(won, left - 1, 0.0), where(won & (left == 1), cap * multiply + add, cap)
+
+
+def persistent(
+    policy: PolicyLike, cap: Number | None = None, add: Number = 0, multiply: Number = 1
+) -> Policy:
+    """After a reward of 1, pull the same arm again without asking `policy`, which sees every pull.
+
+    One decision covers at most `cap` pulls. When its last allowed pull is a 1, the cap becomes
+    `cap * multiply + add` for all later decisions.
+    """
+    inner = as_policy(policy)
+    limit = None if cap is None else values.whole("cap", cap, 1)
+    step, factor = values.whole("add", add), values.whole("multiply", multiply, 1)
+    if limit is None and (step, factor) != (0, 1):
+        raise BanditError("add and multiply make a cap grow; give the cap to start from, as cap=1")
+    if inner.commitment:
+        raise BanditError(
+            f"persistent cannot wrap {inner}: both would say how long a decision lasts; use one"
+        )
+    return replace(
+        inner,
+        text=call_text(persistent, inner, cap=limit, add=step, multiply=factor),
+        commitment=Commitment(float(limit or math.inf), _after, (float(step), float(factor))),
+    )

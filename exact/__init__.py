@@ -1,0 +1,1 @@
+"""The exact engine: Markov chains over counts."""

@@ -1,0 +1,46 @@
+"""Refusing an exact job that cannot fit in memory."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from banditmodel.errors import TooLargeError
+from banditmodel.numbers.systems import Floats, NumberSystem, Precise
+
+SIMULATE = "use --method simulate, or a shorter horizon"
+_ALWAYS_FITS = 2**28
+
+
+@cache
+def capacity() -> float:
+    """Bytes that this process may use: the machine's, or less under a container's or shell's cap."""
+    caps = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(AttributeError):  # only Linux and FreeBSD report it
+        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return 0.85 * min(cap for cap in caps if cap > 0)
+
+
+def require(size: float, mend: str = SIMULATE) -> None:
+    if size > _ALWAYS_FITS and size > capacity():
+        shown = f"about {size / 1e9:.3g}" if size < 1e300 else "over 1e290"
+        raise TooLargeError(
+            f"the exact answer needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB "
+            f"can be had; {mend}"
+        )
+
+
+def state_bytes(arms: int, numbers: NumberSystem, t: int) -> float:
+    """The general chain's peak memory for each state of a layer."""
+    if isinstance(numbers, Floats):
+        return 90.0 * arms
+    # A fraction's digits grow with the square of t: each pull multiplies in new denominators.
+    digits = 0.5 * numbers.digits if isinstance(numbers, Precise) else 0.2 * t * t
+    return (3 * arms + 4) * (120 + digits)
+
+
+def require_states(arms: int, numbers: NumberSystem, t: int, states: float) -> None:
+    require(min(states, 10**200) * state_bytes(arms, numbers, t))

@@ -1,0 +1,77 @@
+"""A growing set of states, which gives each distinct row a place."""
+
+import numpy as np
+
+from banditmodel.compiled.jit import kernel
+from banditmodel.compiled.randomness import subkey
+
+
+class StateTable:
+    """Rows must fill whole 64-bit words. Places follow the order of first arrival."""
+
+    def __init__(self, like: np.ndarray) -> None:
+        self._dtype = like.dtype
+        self._words = np.empty((0, like.view(np.uint64).shape[1]), np.uint64)
+        self._slots = np.empty(0, np.int32)
+        self.size = 0
+        self._reserve(len(like) * 3 // 2)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._words[: self.size].view(self._dtype)
+
+    def add(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The place of each row, and which of the rows were the first of their kind."""
+        places, firsts = np.empty((2, len(rows)), np.intp)
+        before, done = self.size, 0
+        while done < len(rows):
+            if self.size == len(self._words):
+                self._reserve(2 * self.size)
+            done, self.size = _insert(
+                rows.view(np.uint64), done, self._words, self.size, self._slots, places, firsts, before
+            )
+        return places, firsts[: self.size - before]
+
+    def _reserve(self, room: int) -> None:
+        kept, room = self.rows, max(room, 64)
+        self._words = np.empty((room, self._words.shape[1]), np.uint64)
+        self._slots = np.full(1 << (2 * room).bit_length(), -1, np.int32)
+        self.size = 0
+        self.add(kept)
+
+
+@kernel
+def _insert(
+    rows: np.ndarray,
+    start: int,
+    words: np.ndarray,
+    size: int,
+    slots: np.ndarray,
+    places: np.ndarray,
+    firsts: np.ndarray,
+    before: int,
+) -> tuple[int, int]:
+    """Open addressing, until the rows or the room run out."""
+    width, mask = rows.shape[1], len(slots) - 1
+    for row in range(start, len(rows)):
+        if size == len(words):
+            return row, size
+        # States arrive in runs that differ only in their first byte, so those stay neighbours.
+        key = subkey(np.uint64(0), rows[row, 0] >> np.uint64(3))
+        for word in range(1, width):
+            key = subkey(key, rows[row, word])
+        slot = np.int64(key + (rows[row, 0] & np.uint64(7))) & mask
+        while slots[slot] >= 0:
+            word = 0
+            while word < width and words[slots[slot], word] == rows[row, word]:
+                word += 1
+            if word == width:
+                break
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            for word in range(width):
+                words[size, word] = rows[row, word]
+            slots[slot], firsts[size - before] = size, row
+            size += 1
+        places[row] = slots[slot]
+    return len(rows), size

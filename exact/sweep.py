@@ -1,0 +1,145 @@
+"""The tuned path for two arms in floats: waves of tiles, shared among threads."""
+
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditmodel.compiled.vectors import WIDTH, padded
+from banditmodel.counts import Counts
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.rules.rule import SCRATCH_ROWS, Rule
+from banditmodel.work import Workers
+from banditmodel.world import World
+from exact import memory, tile
+from exact.budget import droppable_mass, settled
+from exact.tile import ALONG, UP
+
+_MOST_SLOTS = 64
+
+
+class Schedule(NamedTuple):
+    """How decisions continue: the slots needed, and whether a pull is repeated after (a win, a
+    loss), first for a decision's earlier pulls and then for its last slot."""
+
+    slots: int
+    stays: tuple[tuple[float, float], tuple[float, float]]
+
+
+def schedule(policy: Policy) -> Schedule | None:
+    """Runs the wrapper's own rule to see whether it fits the slots of a tile."""
+    commitment = policy.commitment
+    if policy.batch > 1:
+        return None
+    if not commitment:
+        return Schedule(1, ((0.0, 0.0), (0.0, 0.0)))
+    cap = commitment.cap
+    lefts = [cap] if math.isinf(cap) else list(range(int(min(cap, _MOST_SLOTS + 1)), 0, -1))
+    steps = [[commitment.after(left, cap, won, commitment.terms) for won in (True, False)] for left in lefts]
+    if len(lefts) > _MOST_SLOTS or any(new_cap != cap for step in steps for _, new_cap in step):
+        return None
+    stays = [(float(won[0] > 0), float(lost[0] > 0)) for won, lost in steps]
+    return Schedule(len(lefts), (stays[0], stays[-1]))
+
+
+class _Edge(NamedTuple):
+    boxes: np.ndarray
+    cells: np.ndarray
+
+
+def _no_flow(blocks: int) -> _Edge:
+    return _Edge(np.tile(tile.EMPTY, (blocks, 1)), np.empty(0))
+
+
+class Sweep:
+    """`run` gives a row of `tile.TOTALS` for each pull from `start` to the horizon."""
+
+    def __init__(
+        self, rule: Rule, plan: Schedule, world: World, horizon: int, numbers: Floats, start: Counts
+    ) -> None:
+        rows = rule.rows()
+        assert rows is not None
+        self.rule, self.plan, self.start, self.pulls = rule, plan, start, horizon - start.t
+        self.kernel = tile.tile_kernel(rows.open, rows.fill)
+        self.model = ((world.weights(0), world.weights(1)), plan.stays, rows.params)
+        self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
+        self.space = threading.local()
+        self.peak_bytes = 0
+
+    def run(self, threads: int, reached: Callable[[int], None]) -> np.ndarray:
+        totals = np.zeros((self.pulls + ALONG + UP, tile.TOTALS))
+        doubts = []
+        # A tile is named by its first block's pulls since the start, and waits with its two edges.
+        waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(lambda: [_no_flow(UP), _no_flow(ALONG)])
+        wave = [((0, 0), waiting.default_factory())] if self.pulls else []
+        with Workers(threads) as workers:
+            while wave:
+                size = sum(edge.cells.nbytes for _, edges in wave for edge in edges)
+                self.peak_bytes = max(self.peak_bytes, 2 * size)
+                memory.require(2 * size)
+                for (along, up), edges, sums, found in workers.map(self._run_tile, wave):
+                    totals[along + up : along + up + ALONG + UP] += sums
+                    doubts += found
+                    for side, after in enumerate(((along + ALONG, up), (along, up + UP))):
+                        if len(edges[side].cells) and sum(after) < self.pulls:
+                            waiting[after][side] = edges[side]
+                reached(min(sum(place) for place, _ in wave))
+                ready = min((a // ALONG + b // UP for a, b in waiting), default=0)
+                wave = [(p, waiting.pop(p)) for p in sorted(waiting) if p[0] // ALONG + p[1] // UP == ready]
+        self._settle(doubts, totals)
+        return totals[: self.pulls]
+
+    def _run_tile(self, job: tuple[tuple[int, int], list[_Edge]]) -> Any:
+        place, edges = job
+        boxes = (edges[0].boxes, edges[1].boxes)
+        every, seed = np.concatenate(boxes), place == (0, 0)
+        (top, _, left, _), (_, bottom, _, right) = every.min(axis=0).tolist(), every.max(axis=0).tolist()
+        wins, losses = self.start.wins, self.start.losses
+        if seed:
+            top, bottom, left, right = wins[1], wins[1] + 1, wins[0], wins[0] + 1
+        # An odd number of vectors, so that the rows do not share cache sets.
+        stride = padded(right - left + 2 * ALONG + 3 * WIDTH) | WIDTH
+        height, slots = bottom - top + 2 * UP + 3, self.plan.slots
+        size = height * stride
+        space = (
+            self._zeros("frames", (1 + ALONG) * slots * size),
+            np.zeros((tile.WORK_ROWS, padded(stride + height))),
+            np.zeros((SCRATCH_ROWS, padded(stride + height))),
+            self._zeros("leaving", (ALONG + UP) * slots * size),
+        )
+        corner = (wins[0] + losses[0] + place[0], wins[1] + losses[1] + place[1])
+        along, end, sums, doubts = self.kernel(
+            corner,
+            boxes,
+            (edges[0].cells, edges[1].cells),
+            (top, left, stride, size, slots),
+            space,
+            (*self.model, seed),
+            self.droppable[sum(place) :],
+        )
+        leaving = space[3][:along].copy(), space[3][along:end].copy()
+        edges.clear()  # frees the flows that entered
+        return place, [_Edge(*edge) for edge in zip(boxes, leaving, strict=True)], sums, doubts
+
+    def _zeros(self, name: str, length: int) -> np.ndarray:
+        """This thread's reusable space. Tiles leave the frames zero."""
+        if len(getattr(self.space, name, ())) < length:
+            setattr(self.space, name, np.zeros(length + length // 2))
+        return getattr(self.space, name)
+
+    def _settle(self, doubts: list[Any], totals: np.ndarray) -> None:
+        """Count as doubted whatever mass an exact decision would have sent elsewhere."""
+        if not doubts:
+            return
+        states, used, mass = (np.array(part) for part in zip(*doubts, strict=True))
+        wins, pulls = states.T[:2], states.T[2:]
+        times = pulls.sum(axis=0)
+        order = np.argsort(times, kind="stable")
+        for at in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
+            chances, unsettled = settled(self.rule, wins[:, at], pulls[:, at] - wins[:, at])
+            wrong = np.where(unsettled, 1, np.abs(chances[0] - used[at]))
+            totals[times[at[0]] - self.start.t, tile.DOUBTED] += mass[at] @ (wrong * (wrong > 1e-15))

@@ -1,0 +1,1 @@
+"""The simulator: many runs in vector lanes, and their statistics."""

@@ -1,0 +1,142 @@
+"""Running policies on the same rewards, in blocks of runs that are shared among threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from banditmodel.counts import Counts
+from banditmodel.errors import BanditError
+from banditmodel.numbers.real import LenientReal
+from banditmodel.policy import Policy
+from banditmodel.work import Advance, Workers, task
+from banditmodel.world import FixedMeans, World
+from montecarlo import many_arms, two_arms
+from montecarlo.lanes import FINE, LANES, STRIDE
+from montecarlo.statistics import Moments
+
+_SLICE_WORK = 2**24  # arm-pulls in one call of a kernel: some milliseconds, so Ctrl-C is quick
+_SLICE_VALUES = 2**17  # regrets written in one call: they stay in cache
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """For each policy, and then for each later policy less the first, run by run."""
+
+    checkpoints: np.ndarray
+    regrets: list[Moments]
+    differences: list[Moments]
+    samples: list[np.ndarray] | None  # each policy's regrets, of shape (checkpoints, runs)
+
+
+class _Player:
+    """A policy's kernel, with what it needs."""
+
+    def __init__(self, policy: Policy, arms: int, horizon: int) -> None:
+        self.rule = rule = policy.plan(arms, horizon)
+        commitment, pair = policy.commitment, rule.pair() if arms == 2 else None
+        after = commitment.after if commitment else None
+        if pair:
+            staged = policy.batch > 1 or not rule.trusted
+            self.kernel = two_arms.two_arm_kernel(*pair[:3], pair.tidy, after, staged)
+            self.rows, params = two_arms.ROWS, pair.params
+        else:
+            scores = rule.scores()
+            self.kernel = many_arms.many_arm_kernel(scores.score, after, scores.even_ties, scores.slack)
+            self.rows, params = many_arms.rows_needed(arms, scores.scratch_rows), scores.params
+        wrapping = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
+        self.setting = (policy.batch, *wrapping, params)
+
+    def space(self, groups: int) -> tuple[np.ndarray, np.ndarray]:
+        return _aligned(groups, self.rows * STRIDE), _aligned(groups, 3, STRIDE).view(np.uint64)
+
+    def play(self, arrays: tuple[Any, ...], runs: Any, start: Counts) -> None:
+        counts = np.array([start.wins, start.losses], dtype=float)
+        if self.kernel(*arrays, (runs, counts, *self.setting)) != FINE:
+            wins, losses = counts.astype(np.int64)[:, :, None]  # where the kernel stopped
+            self.rule.exact(wins, losses, LenientReal)  # raises a fuller message if it can
+            state = Counts.column(wins, losses, 0)
+            raise BanditError(f"the rule {self.rule.name} gave NaN at {state}; make it a number")
+
+
+def _aligned(*shape: int) -> np.ndarray:
+    """Uninitialised floats that start on a cache line."""
+    length = int(np.prod(shape))
+    raw = np.empty(length + 8)
+    skip = -raw.ctypes.data % 64 // 8
+    return raw[skip : skip + length].reshape(shape)
+
+
+def simulate(
+    policies: Sequence[Policy],
+    world: World,
+    checkpoints: Sequence[int] | np.ndarray,
+    runs: int,
+    seed: int = 0,
+    threads: int = 1,
+    start: Counts | None = None,
+    keep_runs: bool = False,
+) -> Simulation:
+    """Each run's regret at the increasing `checkpoints`, of which the last is the horizon."""
+    job = _Job(policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs)
+    label = f"{', '.join(map(str, policies))}, simulated"[:60]
+    totals: list[Moments] = []
+    with task(label, runs * job.pulls) as advance, Workers(threads) as workers:
+        blocks = range(0, runs, job.block)
+        for moments in workers.map(lambda first: job.run(first, workers, advance), blocks):
+            totals = [a + b for a, b in zip(totals, moments, strict=True)] if totals else moments
+    return Simulation(job.checkpoints, totals[: len(policies)], totals[len(policies) :], job.samples)
+
+
+class _Job:
+    """Blocks and slices follow from the question alone, so threads cannot change the answer."""
+
+    def __init__(
+        self,
+        policies: Sequence[Policy],
+        world: World,
+        checkpoints: np.ndarray,
+        runs: int,
+        seed: int,
+        start: Counts | None,
+        keep_runs: bool,
+    ) -> None:
+        self.start = start or Counts.none(world.arms)
+        self.world, self.checkpoints = world.after(self.start), checkpoints
+        self.runs, self.seed = runs, seed
+        self.key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+        horizon = int(checkpoints[-1])
+        self.pulls = horizon - self.start.t
+        self.players = [_Player(policy, world.arms, horizon) for policy in policies]
+        self.samples = [np.zeros((len(checkpoints), runs)) for _ in policies] if keep_runs else None
+        self.span = max(1, _SLICE_WORK // (LANES * world.arms))
+        groups = min(self.span // (self.pulls + 4), _SLICE_VALUES // (LANES * len(checkpoints)))
+        self.block = LANES * max(1, groups)  # more than one group only if one slice does all
+
+    def run(self, first_run: int, workers: Workers, advance: Advance) -> list[Moments]:
+        runs = min(self.block, self.runs - first_run)
+        if isinstance(self.world, FixedMeans):
+            means = self.world.draw_means(LANES, None)
+        else:
+            sequence = np.random.SeedSequence(self.seed, spawn_key=(first_run // LANES,))
+            means = self.world.draw_means(runs, sequence)
+        spaces = [player.space(1) for player in self.players]
+        slices: list[list[Moments]] = []
+        t, done = self.start.t, 0
+        while done < len(self.checkpoints) and not workers.stopping.is_set():
+            ahead = self.checkpoints[done : done + _SLICE_VALUES // LANES]
+            end = min(t + self.span, int(ahead[-1]))
+            due = ahead[ahead <= end]
+            regrets = np.zeros((len(self.players), len(due), runs))
+            later = int(len(due) > 0 and due[0] == t)  # no pulls, so no regret
+            for player, space, out in zip(self.players, spaces, regrets, strict=True):
+                arrays = (*space, means, (t, end), due[later:], out[later:])
+                player.play(arrays, (self.key, first_run, runs), self.start)
+            for kept, out in zip(self.samples or (), regrets, strict=False):
+                kept[done : done + len(due), first_run : first_run + runs] = out
+            if len(due):
+                slices.append([Moments.of(x) for x in (*regrets, *(regrets[1:] - regrets[0]))])
+            advance(runs * (end - t))
+            t, done = end, done + len(due)
+        return [Moments.joined(list(spans)) for spans in zip(*slices, strict=True)]
