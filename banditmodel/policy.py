@@ -9,6 +9,7 @@ from typing import Any
 from banditmodel import values
 from banditmodel.errors import BanditError
 from banditmodel.rules.rule import Rule
+from banditmodel.world import World
 from banditmodel.wrappers.commitment import Commitment
 
 
@@ -21,6 +22,10 @@ class Policy:
     uses_horizon: bool = False
     batch: int = 1  # the rule sees the counts as they stood at the last multiple of this
     commitment: Commitment | None = field(default=None, compare=False)
+
+    def check(self, world: World, horizon: int) -> None:
+        """Refuse, before any work, a world in which the policy has no meaning."""
+        self.plan(world.arms, 0).check(world, horizon)
 
     def __repr__(self) -> str:
         return self.text

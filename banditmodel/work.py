@@ -12,7 +12,12 @@ Done = TypeVar("Done")
 Advance = Callable[[float], None]
 Reporter = Callable[[str, float | None], AbstractContextManager[Advance]]
 
-_reporters: list[Reporter] = []
+
+def _silence(label: str, total: float | None) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda done: None)
+
+
+_reporters: list[Reporter] = [_silence]
 
 
 @contextmanager
@@ -22,12 +27,16 @@ def reporting(reporter: Reporter) -> Iterator[None]:
     try:
         yield
     finally:
-        _reporters.remove(reporter)
+        _reporters.pop()
 
 
 def task(label: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """Announce `total` units of work. The value is called with each amount done."""
-    return _reporters[-1](label, total) if _reporters else nullcontext(lambda done: None)
+    return _reporters[-1](label, total)
+
+
+def quietly() -> AbstractContextManager[None]:
+    return reporting(_silence)
 
 
 class Workers:

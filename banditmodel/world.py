@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,10 +42,6 @@ class World(ABC):
     @abstractmethod
     def best_mean(self, numbers: NumberSystem) -> Any:
         """E[the largest mean]."""
-
-    @abstractmethod
-    def draw_means(self, runs: int, seed: np.random.SeedSequence | None) -> np.ndarray:
-        """Means of shape (arms, runs)."""
 
     @abstractmethod
     def after(self, counts: Counts) -> "World":
@@ -94,8 +90,9 @@ class FixedMeans(World):
         means = [self._mean_and_complement(mean, numbers)[0] for mean in self.means]
         return np.fromiter((means[0] - mean for mean in means), object)
 
-    def draw_means(self, runs: int, seed: np.random.SeedSequence | None) -> np.ndarray:
-        return np.repeat(np.array(self.means, dtype=float)[:, None], runs, axis=1)
+    @cached_property
+    def in_floats(self) -> np.ndarray:
+        return np.array(self.means, dtype=float)
 
     def after(self, counts: Counts) -> World:
         return self
@@ -139,9 +136,9 @@ class BetaPrior(World):
     def best_mean(self, numbers: NumberSystem) -> Any:
         return _best_mean(self.priors, numbers)
 
-    def draw_means(self, runs: int, seed: np.random.SeedSequence | None) -> np.ndarray:
-        alpha, beta = np.array(self.priors, dtype=float).T[:, :, None]
-        return np.random.default_rng(seed).beta(alpha, beta, (self.arms, runs))
+    @cached_property
+    def in_floats(self) -> np.ndarray:
+        return np.array(self.priors, dtype=float)
 
     def after(self, counts: Counts) -> World:
         seen = zip(self.priors, counts.wins, counts.losses, strict=True)

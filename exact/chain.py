@@ -103,6 +103,10 @@ class Chain:
         self.rows, self.mass = self.rows.take(states, axis=0), self.mass[states]
         self.carry = [part[states] for part in self.carry]
 
+    def _require_memory(self, t: int, states: int) -> None:
+        each = memory.state_bytes(self.arms, self.numbers, t, self.rule.denominators_grow)
+        memory.require(min(states, 10**200) * each)
+
     def _counts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return rows[:, : self.arms].T, rows[:, self.arms : 2 * self.arms].T
 
@@ -145,7 +149,7 @@ class Chain:
         size = min(self.policy.batch, self.horizon - t)
         everyone = np.arange(len(self.rows))
         chances = self._ask(everyone, t)
-        memory.require_states(self.arms, self.numbers, t, len(everyone) * math.comb(size + self.arms - 1, size))
+        self._require_memory(t, len(everyone) * math.comb(size + self.arms - 1, size))
         parents, masses, urns = [], [], []
         for arms in combinations_with_replacement(range(self.arms), size):
             urn = np.bincount(arms, minlength=self.arms)
@@ -189,7 +193,7 @@ class Chain:
         return moves
 
     def _advance(self, t: int, moves: list[Move]) -> None:
-        memory.require_states(self.arms, self.numbers, t, len(self.rows))
+        self._require_memory(t, len(self.rows))
         table = StateTable(self.rows)
         arrivals, carries = [], []
         for arm, move in enumerate(moves):

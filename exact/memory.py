@@ -24,23 +24,18 @@ def capacity() -> float:
     return 0.85 * min(cap for cap in caps if cap > 0)
 
 
-def require(size: float, mend: str = SIMULATE) -> None:
+def require(size: float, mend: str = SIMULATE, job: str = "the exact answer") -> None:
     if size > _ALWAYS_FITS and size > capacity():
         shown = f"about {size / 1e9:.3g}" if size < 1e300 else "over 1e290"
         raise TooLargeError(
-            f"the exact answer needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB "
+            f"{job} needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB "
             f"can be had; {mend}"
         )
 
 
-def state_bytes(arms: int, numbers: NumberSystem, t: int) -> float:
+def state_bytes(arms: int, numbers: NumberSystem, t: int, denominators_grow: bool) -> float:
     """The general chain's peak memory for each state of a layer."""
     if isinstance(numbers, Floats):
         return 90.0 * arms
-    # A fraction's digits grow with the square of t: each pull multiplies in new denominators.
-    digits = 0.5 * numbers.digits if isinstance(numbers, Precise) else 0.2 * t * t
-    return (3 * arms + 4) * (120 + digits)
-
-
-def require_states(arms: int, numbers: NumberSystem, t: int, states: float) -> None:
-    require(min(states, 10**200) * state_bytes(arms, numbers, t))
+    fraction = 2 * t + 0.15 * t * t * denominators_grow
+    return (3 * arms + 4) * (120 + (0.5 * numbers.digits if isinstance(numbers, Precise) else fraction))

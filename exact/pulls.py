@@ -10,7 +10,7 @@ from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import task
 from banditmodel.world import FixedMeans, World
-from exact import memory, sweep, tile
+from exact import sweep, tile
 from exact.chain import Chain
 
 
@@ -22,8 +22,8 @@ class Pulls:
     rewards: np.ndarray  # needed only under a prior
     dropped: np.ndarray  # mass that is missing from this pull
     doubted: np.ndarray  # mass that may have been sent the wrong way by now
-    states: float  # visited in all
-    peak_bytes: float
+    work: float  # states visited, or in tiles their cost in cells
+    peak: float  # the most states in a layer, or in tiles the most bytes
 
 
 def is_tuned(policy: Policy, world: World, numbers: NumberSystem) -> bool:
@@ -76,8 +76,7 @@ def observe(chain: Chain, reached: Any = lambda pull: None) -> Pulls:
         dropped[pull], doubted[pull] = layer.dropped, layer.doubted
         sizes.append(len(layer.mass))
         reached(pull)
-    peak = max(sizes, default=0) * memory.state_bytes(chain.arms, chain.numbers, chain.horizon)
-    return Pulls(chances, rewards, dropped, doubted, sum(sizes), peak)
+    return Pulls(chances, rewards, dropped, doubted, sum(sizes), max(sizes, default=0))
 
 
 def total(terms: np.ndarray) -> Any:

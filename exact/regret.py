@@ -21,8 +21,13 @@ class ExactCurve:
 
     regret: np.ndarray
     arm_chances: np.ndarray  # entry i is for pull i + 1
+    doubtful: bool  # a near tie could not be settled
     low: np.ndarray | None = None
     high: np.ndarray | None = None
+
+    @property
+    def width(self) -> float:
+        return 0.0 if self.low is None or self.high is None else float(self.high[-1] - self.low[-1])
 
 
 def exact_regret(
@@ -44,11 +49,12 @@ def exact_regret(
             terms, losses = pulls.rewards, np.array([best]) - pulls.rewards
         regret = _running(losses, numbers)
         gap = world.largest_gap
+        doubtful = any(float(mass) > 1e-15 for mass in pulls.doubted[-1:])
         if isinstance(numbers, Precise):
             doubts = _running(pulls.doubted, numbers)
             regret += numbers.array([arb(0, (doubt * gap * 2).abs_upper()) for doubt in doubts])
         if not isinstance(numbers, Floats):
-            return ExactCurve(regret, pulls.arm_chances)
+            return ExactCurve(regret, pulls.arm_chances, doubtful)
     # The rounding allowance: 8 units for each step that a pull's mass has taken, and 64 units
     # of the largest gap for the policy's chances.
     steps = np.arange(1, len(terms) + 1)
@@ -56,7 +62,7 @@ def exact_regret(
     # Missing mass would have added regret on fixed means, and reward under a prior.
     missing = _running(gap * pulls.dropped, numbers)
     low, high = regret - either_way - missing * (not fixed), regret + either_way + missing * fixed
-    return ExactCurve(regret, pulls.arm_chances, np.maximum(low, 0), high)
+    return ExactCurve(regret, pulls.arm_chances, doubtful, np.maximum(low, 0), high)
 
 
 def _running(terms: np.ndarray, numbers: NumberSystem) -> Any:

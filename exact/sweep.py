@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditmodel.compiled.vectors import WIDTH, padded
+from banditmodel.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
     loss), first for a decision's earlier pulls and then for its last slot."""
 
     slots: int
-    stays: tuple[tuple[float, float], tuple[float, float]]
+    stays: tuple[tuple[bool, bool], tuple[bool, bool]]
 
 
 def schedule(policy: Policy) -> Schedule | None:
@@ -36,13 +36,13 @@ def schedule(policy: Policy) -> Schedule | None:
     if policy.batch > 1:
         return None
     if not commitment:
-        return Schedule(1, ((0.0, 0.0), (0.0, 0.0)))
+        return Schedule(1, ((False, False), (False, False)))
     cap = commitment.cap
     lefts = [cap] if math.isinf(cap) else list(range(int(min(cap, _MOST_SLOTS + 1)), 0, -1))
     steps = [[commitment.after(left, cap, won, commitment.terms) for won in (True, False)] for left in lefts]
     if len(lefts) > _MOST_SLOTS or any(new_cap != cap for step in steps for _, new_cap in step):
         return None
-    stays = [(float(won[0] > 0), float(lost[0] > 0)) for won, lost in steps]
+    stays = [(won[0] > 0, lost[0] > 0) for won, lost in steps]
     return Schedule(len(lefts), (stays[0], stays[-1]))
 
 
@@ -64,15 +64,15 @@ class Sweep:
         rows = rule.rows()
         assert rows is not None
         self.rule, self.plan, self.start, self.pulls = rule, plan, start, horizon - start.t
-        self.kernel = tile.tile_kernel(rows.open, rows.fill)
-        self.model = ((world.weights(0), world.weights(1)), plan.stays, rows.params)
+        self.kernel = tile.tile_kernel(rows.open, rows.fill, plan.stays, plan.slots > 1)
+        self.model = ((world.weights(0), world.weights(1)), rows.params)
         self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
         self.space = threading.local()
         self.peak_bytes = 0
 
     def run(self, threads: int, reached: Callable[[int], None]) -> np.ndarray:
         totals = np.zeros((self.pulls + ALONG + UP, tile.TOTALS))
-        doubts = []
+        doubts = [np.empty((0, 6))]
         # A tile is named by its first block's pulls since the start, and waits with its two edges.
         waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(lambda: [_no_flow(UP), _no_flow(ALONG)])
         wave = [((0, 0), waiting.default_factory())] if self.pulls else []
@@ -83,20 +83,20 @@ class Sweep:
                 memory.require(2 * size)
                 for (along, up), edges, sums, found in workers.map(self._run_tile, wave):
                     totals[along + up : along + up + ALONG + UP] += sums
-                    doubts += found
+                    doubts.append(found)
                     for side, after in enumerate(((along + ALONG, up), (along, up + UP))):
                         if len(edges[side].cells) and sum(after) < self.pulls:
                             waiting[after][side] = edges[side]
                 reached(min(sum(place) for place, _ in wave))
                 ready = min((a // ALONG + b // UP for a, b in waiting), default=0)
                 wave = [(p, waiting.pop(p)) for p in sorted(waiting) if p[0] // ALONG + p[1] // UP == ready]
-        self._settle(doubts, totals)
+        self._settle(np.concatenate(doubts), totals)
         return totals[: self.pulls]
 
     def _run_tile(self, job: tuple[tuple[int, int], list[_Edge]]) -> Any:
         place, edges = job
-        boxes = (edges[0].boxes, edges[1].boxes)
-        every, seed = np.concatenate(boxes), place == (0, 0)
+        every, seed = np.concatenate([edge.boxes for edge in edges]), place == (0, 0)
+        boxes = every[:UP], every[UP:]
         (top, _, left, _), (_, bottom, _, right) = every.min(axis=0).tolist(), every.max(axis=0).tolist()
         wins, losses = self.start.wins, self.start.losses
         if seed:
@@ -105,37 +105,40 @@ class Sweep:
         stride = padded(right - left + 2 * ALONG + 3 * WIDTH) | WIDTH
         height, slots = bottom - top + 2 * UP + 3, self.plan.slots
         size = height * stride
+        totals, doubts = np.zeros((ALONG + UP, tile.TOTALS)), self._zeros("doubts", 6).reshape(-1, 6)
+        doubts[0, 0] = 0
+        leaving = self._zeros("leaving", (ALONG + UP) * slots * size)
         space = (
             self._zeros("frames", (1 + ALONG) * slots * size),
-            np.zeros((tile.WORK_ROWS, padded(stride + height))),
-            np.zeros((SCRATCH_ROWS, padded(stride + height))),
-            self._zeros("leaving", (ALONG + UP) * slots * size),
+            leaving,
+            aligned_zeros(tile.WORK_ROWS, padded(stride + height)),
+            aligned_zeros(SCRATCH_ROWS, padded(stride + height)),
+            np.empty(1 + ALONG, np.int64),
+            totals,
+            doubts,
         )
         corner = (wins[0] + losses[0] + place[0], wins[1] + losses[1] + place[1])
-        along, end, sums, doubts = self.kernel(
-            corner,
-            boxes,
-            (edges[0].cells, edges[1].cells),
-            (top, left, stride, size, slots),
-            space,
-            (*self.model, seed),
-            self.droppable[sum(place) :],
-        )
-        leaving = space[3][:along].copy(), space[3][along:end].copy()
-        edges.clear()  # frees the flows that entered
-        return place, [_Edge(*edge) for edge in zip(boxes, leaving, strict=True)], sums, doubts
+        frame, cells = (top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
+        droppable = self.droppable[sum(place) :]
+        along, end = self.kernel(corner, boxes, cells, frame, space, (*self.model, seed), droppable)
+        found = int(doubts[0, 0])
+        if found >= len(doubts):
+            self._zeros("doubts", 6 * (found + 1))
+            return self._run_tile(job)
+        edges[:] = _Edge(boxes[0], leaving[:along].copy()), _Edge(boxes[1], leaving[along:end].copy())
+        return place, edges, totals, doubts[1 : found + 1].copy()
 
     def _zeros(self, name: str, length: int) -> np.ndarray:
         """This thread's reusable space. Tiles leave the frames zero."""
         if len(getattr(self.space, name, ())) < length:
-            setattr(self.space, name, np.zeros(length + length // 2))
+            setattr(self.space, name, aligned_zeros(2 * length))
         return getattr(self.space, name)
 
-    def _settle(self, doubts: list[Any], totals: np.ndarray) -> None:
+    def _settle(self, doubts: np.ndarray, totals: np.ndarray) -> None:
         """Count as doubted whatever mass an exact decision would have sent elsewhere."""
-        if not doubts:
+        if not len(doubts):
             return
-        states, used, mass = (np.array(part) for part in zip(*doubts, strict=True))
+        states, used, mass = doubts[:, :4].astype(np.int64), doubts[:, 4], doubts[:, 5]
         wins, pulls = states.T[:2], states.T[2:]
         times = pulls.sum(axis=0)
         order = np.argsort(times, kind="stable")

@@ -15,18 +15,19 @@ from typing import Any
 import numpy as np
 
 from banditmodel.compiled.jit import jitable, kernel, outlined
-from banditmodel.compiled.primitives import borrow
-from banditmodel.compiled.vectors import WIDTH, load, padded, spread, store, total
+from banditmodel.compiled.primitives import write_tuple
+from banditmodel.compiled.vectors import WIDTH, larger, load, padded, spread, store, total
 from banditmodel.rules.rule import CHANCE, DOUBT, Part
 
-ALONG, UP = 8, 32  # a tile's blocks in pulls of arm 0 and of arm 1
+ALONG, UP = 16, 32  # a tile's blocks in pulls of arm 0 and of arm 1
 IN, OUT = np.bool_(False), np.bool_(True)  # not literals, which would each be compiled apart
+OVERHEAD = (40, 10)  # a block costs as much as if it had this many more columns and rows
 FAR = 1 << 40
 EMPTY = (FAR, -FAR, FAR, -FAR)  # a box is (first row, end row, first column, end column)
 # Columns of the totals for each pull.
 FIRST_ARM, SECOND_ARM, REWARD, DROPPED, DOUBTED, CELLS, TOTALS = range(7)
 # Rows of working space.
-_WIN, _LOSE, _MEAN, _RELEASED, _COLUMN_MASS, _ROW_MASS, WORK_ROWS = range(7)
+_WIN, _LOSE, _MEAN, _COLUMN_MASS, _RELEASED, _ROW_MASS, WORK_ROWS = range(7)
 
 
 @outlined
@@ -78,124 +79,138 @@ def _clear(frames: Any, corner: int, frame: Any, rows: int, columns: int, kept: 
             place += frame[2]
 
 
+@outlined
+def _note_doubts(doubts: Any, block: Any, wins: int, flows: Any, scratch: Any, negligible: float) -> float:
+    """List the doubtful states of a row, and return the mass of those too light to matter.
+
+    `doubts[0, 0]` counts them, even past the end of the list.
+    """
+    pulls, other_pulls, least, columns, _ = block
+    unlisted = 0.0
+    for column in range(columns):
+        mass = (flows[0][column] + flows[1][column]) * scratch[DOUBT, column]
+        if mass <= negligible:
+            unlisted += mass
+            continue
+        doubts[0, 0] += 1
+        if doubts[0, 0] < len(doubts):
+            entry = doubts[int(doubts[0, 0])]
+            entry[0], entry[1], entry[2], entry[3] = least + column, wins, pulls, other_pulls
+            entry[4], entry[5] = scratch[CHANCE, column], mass
+    return unlisted
+
+
 @jitable
-def _chances(weights: Any, wins: int, pulls: int) -> tuple[float, float]:
-    """The chances of a win and a loss: (weight + slope * count) / (weights + slope * pulls)."""
+def _arrival(weights: Any, wins: int, pulls: int) -> tuple[float, float, float]:
+    """For an arm with these counts: the chances of the win and of the loss that lead here, and
+    of a win next. Each is (weight + slope * count) / (both weights + slope * pulls)."""
     win, lose, size, slope = weights
-    share = 1 / (size + slope * pulls)
-    return (win + slope * wins) * share, (lose + slope * (pulls - wins)) * share
-
-
-@jitable
-def _step_row(
-    frames: Any,
-    places: Any,
-    frame: Any,
-    columns: int,
-    work: Any,
-    scratch: Any,
-    second_arm: Any,
-    stays: Any,
-    deciding: bool,
-) -> Any:
-    """One slot of one row. Returns its flows on each arm and its reward, as vectors."""
-    (along, up), stride, pitch = places, frame[2], work.shape[1]
-    second_win, second_lose, second_mean = second_arm
-    stay_won, stay_lost = stays
-    firsts, seconds, rewards = spread(0.0), spread(0.0), spread(0.0)
-    for column in range(0, columns, WIDTH):
-        first_won = load(frames, along + column) * load(work, _WIN * pitch + column)
-        first_lost = load(frames, along + column + 1) * load(work, _LOSE * pitch + column)
-        second_won = load(frames, up + column) * second_win
-        second_lost = load(frames, up + column + stride) * second_lose
-        first = first_won * stay_won + first_lost * stay_lost
-        second = second_won * stay_won + second_lost * stay_lost
-        free = load(work, _RELEASED * pitch + column) + (
-            (first_won + second_won) * (1 - stay_won) + (first_lost + second_lost) * (1 - stay_lost)
-        )
-        if deciding:
-            chance = load(scratch, CHANCE * pitch + column)
-            first, second = first + free * chance, second + free * (1.0 - chance)
-        else:
-            store(work, _RELEASED * pitch + column, free)
-        store(frames, along + column, first)
-        store(frames, up + column, second)
-        mass = _COLUMN_MASS * pitch + column
-        store(work, mass, load(work, mass) + (first + second))
-        firsts, seconds = firsts + first, seconds + second
-        rewards = rewards + first * load(work, _MEAN * pitch + column)
-    return firsts, seconds, rewards + seconds * second_mean
+    before, now = 1 / (size + slope * max(pulls - 1, 0)), 1 / (size + slope * pulls)
+    return (
+        (win + slope * (wins - 1)) * before,
+        (lose + slope * (pulls - 1 - wins)) * before,
+        (win + slope * wins) * now,
+    )
 
 
 @cache
-def tile_kernel(open_block: Part, fill: Part) -> Part:
+def _row_stepper(stay_won: bool, stay_lost: bool, deciding: bool, several: bool) -> Part:
+    """One slot of one row. Flows that do not stay on their arm are released to decide anew."""
+
     @jitable
+    def divide(won: Any, lost: Any) -> tuple[Any, Any]:
+        """The flow that stays, and the flow released. Adding -0.0 compiles to nothing."""
+        nothing = spread(-0.0)
+        stays = (won if stay_won else nothing) + (lost if stay_lost else nothing)
+        return stays, (nothing if stay_won else won) + (nothing if stay_lost else lost)
+
+    @jitable
+    def step_row(frames: Any, places: Any, columns: int, space: Any, other: Any, sums: Any) -> Any:
+        """Adds to the vectors `sums`: the flow on each arm, and arm 0's reward."""
+        (along, up, above), (work, scratch), (firsts, seconds, rewards) = places, space, sums
+        pitch = work.shape[1]
+        for column in range(0, columns, WIDTH):
+            first, first_free = divide(
+                load(frames, along + column) * load(work, _WIN * pitch + column),
+                load(frames, along + column + 1) * load(work, _LOSE * pitch + column),
+            )
+            second, second_free = divide(
+                load(frames, up + column) * other[0], load(frames, above + column) * other[1]
+            )
+            free = first_free + second_free
+            mass = first + second
+            if several:
+                free = free + load(work, _RELEASED * pitch + column)
+                store(work, _RELEASED * pitch + column, spread(0.0) if deciding else free)
+            if deciding:
+                chosen = free * load(scratch, CHANCE * pitch + column)
+                first, second, mass = first + chosen, second + larger(free - chosen, 0.0), mass + free
+            store(frames, along + column, first)
+            store(frames, up + column, second)
+            store(work, _COLUMN_MASS * pitch + column, load(work, _COLUMN_MASS * pitch + column) + mass)
+            firsts, seconds = firsts + first, seconds + second
+            rewards = rewards + first * load(work, _MEAN * pitch + column)
+        return firsts, seconds, rewards
+
+    return step_row
+
+
+@cache
+def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part:
+    step_earlier = _row_stepper(*stays[0], False, several)
+    step_newest = _row_stepper(*stays[1], True, several)
+
+    @outlined
     def step_block(
         frames: Any, places: Any, frame: Any, block: Any, rows: int, space: Any, model: Any, sums: Any, doubts: Any
     ) -> None:
         pulls, other_pulls, least, columns, other_least = block
         work, scratch = space
-        weights, stays, params, negligible, seeded = model
+        weights, params, negligible, seeded = model
         stride, size, slots = frame[2:]
         for column in range(columns):
-            wins = min(least + column, pulls)
-            work[_WIN, column] = _chances(weights[0], wins - 1, max(pulls - 1, 0))[0]
-            work[_LOSE, column] = _chances(weights[0], wins, max(pulls - 1, 0))[1]
-            work[_MEAN, column] = _chances(weights[0], wins, pulls)[0]
-            work[_COLUMN_MASS, column] = 0.0
+            arrival = _arrival(weights[0], min(least + column, pulls), pulls)
+            write_tuple(work, column, work.shape[1], (*arrival, 0.0))
         open_block(block, rows, scratch, params)
         newest = (pulls + other_pulls) % slots
-        firsts, seconds, rewards = spread(0.0), spread(0.0), spread(0.0)
-        work[_RELEASED, 0] = seeded
+        firsts = seconds = rewards = zero = spread(0.0)
         for row in range(rows):
             doubtful = fill(block, row, scratch, params)
-            wins, before = other_least + row, max(other_pulls - 1, 0)
-            second_arm = (
-                _chances(weights[1], wins - 1, before)[0],
-                _chances(weights[1], wins, before)[1],
-                _chances(weights[1], wins, other_pulls)[0],
-            )
-            along, up, mass = places[0] + row * stride, places[1] + row * stride, spread(0.0)
-            for slot in range(slots):
+            other = _arrival(weights[1], other_least + row, other_pulls)
+            along, up, flows = places[0] + row * stride, places[1] + row * stride, (zero, zero, zero)
+            for slot in range(slots if several else 0):
                 if slot != newest:
-                    at = (along + slot * size, up + slot * size)
-                    flows = _step_row(frames, at, frame, columns, work, scratch, second_arm, stays[0], False)
-                    firsts, seconds, rewards = firsts + flows[0], seconds + flows[1], rewards + flows[2]
-                    mass = mass + flows[0] + flows[1]
+                    at = (along + slot * size, up + slot * size, up + slot * size + stride)
+                    flows = step_earlier(frames, at, columns, space, other, flows)
             along, up = along + newest * size, up + newest * size
-            flows = _step_row(frames, (along, up), frame, columns, work, scratch, second_arm, stays[1], True)
-            firsts, seconds, rewards = firsts + flows[0], seconds + flows[1], rewards + flows[2]
-            work[_ROW_MASS, row] = total(mass + flows[0] + flows[1])
-            if slots > 1 or seeded:
-                for column in range(0, columns, WIDTH):
-                    store(work, _RELEASED * work.shape[1] + column, spread(0.0))
-            for column in range(columns if doubtful else 0):
-                if scratch[DOUBT, column]:
-                    at_stake = frames[along + column] + frames[up + column]
-                    if at_stake > negligible:
-                        state = (least + column, wins, pulls, other_pulls)
-                        doubts.append((state, scratch[CHANCE, column], at_stake))
-                    else:
-                        sums[DOUBTED] += at_stake
+            flows = step_newest(frames, (along, up, up + stride), columns, space, other, flows)
+            firsts, seconds = firsts + flows[0], seconds + flows[1]
+            rewards = rewards + (flows[2] + flows[1] * other[2])
+            work[_ROW_MASS, row] = total(flows[0] + flows[1])
+            if seeded:  # the first block has one state, which nothing flows into
+                chance = frames[along] = sums[FIRST_ARM] = scratch[CHANCE, 0]
+                frames[up] = sums[SECOND_ARM] = 1 - chance
+                sums[REWARD] = chance * work[_MEAN, 0] + (1 - chance) * other[2]
+                work[_ROW_MASS, 0] = work[_COLUMN_MASS, 0] = 1.0
+            if doubtful:
+                decided = (frames[along:], frames[up:])
+                sums[DOUBTED] += _note_doubts(doubts, block, other_least + row, decided, scratch, negligible)
         sums[FIRST_ARM] += total(firsts)
         sums[SECOND_ARM] += total(seconds)
         sums[REWARD] += total(rewards)
-        sums[CELLS] += rows * columns * slots
+        sums[CELLS] += (rows + OVERHEAD[1]) * (columns + OVERHEAD[0]) * slots
 
     @kernel
     def run_tile(
         corner: Any, boxes: Any, cells: Any, frame: Any, space: Any, model: Any, droppable: Any
     ) -> Any:
         """`boxes` and `cells` hold the flows that enter, on arm 0 and on arm 1. The boxes are
-        updated in place. `droppable` has the mass that a block may drop, for each pull left."""
-        frames, work, scratch, leaving = borrow(space[0]), borrow(space[1]), borrow(space[2]), space[3]
-        weights, stays, params, seed = model
+        updated in place. `droppable` has the mass that a block may drop, for each pull left.
+        `origins` holds where each flow's cell (top, left) lies now. Returns where the flows that
+        leave on each arm end in `leaving`."""
+        frames, leaving, work, scratch, origins, totals, doubts = space
+        weights, params, seed = model
         top, left, stride, size, slots = frame
-        totals = np.zeros((ALONG + UP, TOTALS))
-        doubts = [((0, 0, 0, 0), 0.0, 0.0)]  # tells numba the type
-        doubts.pop()
-        # Each flow's origin: where the cell (top, left) lies now.
-        origins = np.empty(1 + ALONG, np.int64)
         read, written, at = 0, 0, 0
         for across in range(ALONG):
             origins[1 + across] = (1 + across) * slots * size + (UP + 1) * stride + WIDTH
@@ -222,7 +237,7 @@ def tile_kernel(open_block: Part, fill: Part) -> Part:
                 sums, spare = totals[rise + across], droppable[rise + across] / 4
                 step_block(
                     frames, places, frame, block, rows, (work, scratch),
-                    (weights, stays, params, spare / 64, 1.0 if seeded else 0.0), sums, doubts,
+                    (weights, params, spare / 64, seeded), sums, doubts,
                 )
                 low, high, from_rows = _shrink(work[_ROW_MASS], rows, spare)
                 near, far, from_columns = _shrink(work[_COLUMN_MASS], end - least, spare)
@@ -236,6 +251,6 @@ def tile_kernel(open_block: Part, fill: Part) -> Part:
         at = written
         for across in range(ALONG):
             at = _exchange(frames, origins[1 + across], frame, boxes[1][across], leaving, at, OUT)
-        return written, at, totals, doubts
+        return written, at
 
     return run_tile

@@ -1,6 +1,6 @@
 """What the two kernels share: a group of runs side by side, their streams and their decisions.
 
-A kernel takes `groups` of up to LANES runs from pull `span[0]` to `span[1]`. It keeps each
+A kernel takes groups of up to LANES runs from pull `span[0]` to `span[1]`. It keeps a
 group's state in rows of `state`, and at each checkpoint writes every run's regret.
 A run's rewards are a function of (run, arm, pulls of that arm) alone, so every policy
 meets the same rewards.
@@ -26,12 +26,13 @@ def open_streams(keys: np.ndarray, seed: Any, first_run: int, runs: int) -> None
     """Row 0 of `keys` drives each run's rewards, and row 1 its choices."""
     for run in range(runs):
         keys[0, run] = subkey(seed, 2 * (first_run + run))
-        keys[1, run] = subkey(seed, 2 * (first_run + run) + 1)
+        keys[1, run] = subkey(seed, 2 * (first_run + run) + 1) | np.uint64(1)
 
 
 @jitable
-def wins_next(key: Any, arms: int, arm: Any, pulls: float, mean: float) -> bool:
-    return uniform(key, np.int64(pulls * arms + arm)) < mean
+def next_reward(key: Any, arm: Any, pulls: float, mean: float) -> float:
+    """Each arm reads its own stretch of the run's stream, longer than any horizon."""
+    return where(uniform(key, np.int64(pulls) + (np.int64(arm) << 40)) < mean, 1.0, 0.0)
 
 
 @jitable

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from banditmodel.compiled.jit import jitable, kernel, outlined
-from banditmodel.compiled.primitives import borrow, where
+from banditmodel.compiled.primitives import where
 from banditmodel.compiled.randomness import subkey, uniform
 from banditmodel.rules.rule import Part
 from banditmodel.rules.ties import lowest_tie
-from montecarlo.lanes import FINE, LANES, STRIDE, committer, open_streams, wins_next
+from montecarlo.lanes import FINE, LANES, STRIDE, committer, next_reward, open_streams
 
 # Rows for each run, followed by six tables with a row for each arm, and then the rule's scratch.
 _HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (r * STRIDE for r in (0, 3, 4, 5, 6, 7, 8, 9))
@@ -79,9 +79,9 @@ def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: flo
             own[_MEAN + run] = means[arm, run]
         for run in range(runs):
             seen = (own[_WINS + run], own[_LOSSES + run], float(t))
-            won = wins_next(keys[run], len(wins), own[_ARM + run], seen[0] + seen[1], own[_MEAN + run])
-            settle(own, _HELD + run, own[_ARM + run], won, seen, terms)
-            own[_WON + run] = won
+            reward = next_reward(keys[run], own[_ARM + run], seen[0] + seen[1], own[_MEAN + run])
+            settle(own, _HELD + run, own[_ARM + run], reward == 1, seen, terms)
+            own[_WON + run] = reward
         for run in range(runs):
             arm = np.uint64(own[_ARM + run])
             wins[arm, run] += own[_WON + run]
@@ -89,15 +89,14 @@ def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: flo
 
     @kernel
     def simulate(
-        states: Any, streams: Any, drawn: Any, span: Any, checkpoints: Any, regrets: Any, setting: Any
+        own: Any, keys: Any, drawn: Any, span: Any, checkpoints: Any, regrets: Any, setting: Any
     ) -> int:
         (seed, first_run, all_runs), start, batch, cap, terms, params = setting
         arms, first_pull = start.shape[1], 0
         for arm in range(arms):
             first_pull += int(start[0, arm] + start[1, arm])
         for offset in range(0, all_runs, LANES):
-            runs, slot = min(LANES, all_runs - offset), offset // LANES % len(states)
-            own, keys = borrow(states[slot]), borrow(streams[slot])
+            runs = min(LANES, all_runs - offset)
             rows = own.reshape(-1, STRIDE)[_RUN_ROWS:]
             wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
             frozen = 3 * arms if batch > 1 else 0

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from banditmodel.compiled.vectors import aligned_zeros
 from banditmodel.counts import Counts
 from banditmodel.errors import BanditError
 from banditmodel.numbers.real import LenientReal
 from banditmodel.policy import Policy
 from banditmodel.work import Advance, Workers, task
-from banditmodel.world import FixedMeans, World
+from banditmodel.world import World
 from montecarlo import many_arms, two_arms
 from montecarlo.lanes import FINE, LANES, STRIDE
 from montecarlo.statistics import Moments
+from montecarlo.worlds import means_of_runs
 
 _SLICE_WORK = 2**24  # arm-pulls in one call of a kernel: some milliseconds, so Ctrl-C is quick
 _SLICE_VALUES = 2**17  # regrets written in one call: they stay in cache
@@ -48,8 +50,8 @@ class _Player:
         wrapping = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
         self.setting = (policy.batch, *wrapping, params)
 
-    def space(self, groups: int) -> tuple[np.ndarray, np.ndarray]:
-        return _aligned(groups, self.rows * STRIDE), _aligned(groups, 3, STRIDE).view(np.uint64)
+    def space(self) -> tuple[np.ndarray, np.ndarray]:
+        return aligned_zeros(self.rows * STRIDE), aligned_zeros(3, STRIDE).view(np.uint64)
 
     def play(self, arrays: tuple[Any, ...], runs: Any, start: Counts) -> None:
         counts = np.array([start.wins, start.losses], dtype=float)
@@ -58,14 +60,6 @@ class _Player:
             self.rule.exact(wins, losses, LenientReal)  # raises a fuller message if it can
             state = Counts.column(wins, losses, 0)
             raise BanditError(f"the rule {self.rule.name} gave NaN at {state}; make it a number")
-
-
-def _aligned(*shape: int) -> np.ndarray:
-    """Uninitialised floats that start on a cache line."""
-    length = int(np.prod(shape))
-    raw = np.empty(length + 8)
-    skip = -raw.ctypes.data % 64 // 8
-    return raw[skip : skip + length].reshape(shape)
 
 
 def simulate(
@@ -104,8 +98,8 @@ class _Job:
     ) -> None:
         self.start = start or Counts.none(world.arms)
         self.world, self.checkpoints = world.after(self.start), checkpoints
-        self.runs, self.seed = runs, seed
-        self.key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+        self.runs = runs
+        self.key, self.world_key = np.random.SeedSequence(seed).generate_state(2, np.uint64)
         horizon = int(checkpoints[-1])
         self.pulls = horizon - self.start.t
         self.players = [_Player(policy, world.arms, horizon) for policy in policies]
@@ -116,12 +110,8 @@ class _Job:
 
     def run(self, first_run: int, workers: Workers, advance: Advance) -> list[Moments]:
         runs = min(self.block, self.runs - first_run)
-        if isinstance(self.world, FixedMeans):
-            means = self.world.draw_means(LANES, None)
-        else:
-            sequence = np.random.SeedSequence(self.seed, spawn_key=(first_run // LANES,))
-            means = self.world.draw_means(runs, sequence)
-        spaces = [player.space(1) for player in self.players]
+        means = means_of_runs(self.world, self.world_key, first_run, runs)
+        spaces = [player.space() for player in self.players]
         slices: list[list[Moments]] = []
         t, done = self.start.t, 0
         while done < len(self.checkpoints) and not workers.stopping.is_set():

@@ -1,21 +1,44 @@
-"""The kernel for two arms: one branch-free loop over runs for each pull."""
+"""The kernel for two arms: branch-free loops over runs, for each pull."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from banditmodel.compiled.jit import jitable, kernel
-from banditmodel.compiled.primitives import borrow, read_tuple, where, write_tuple
-from banditmodel.compiled.randomness import uniform
+from banditmodel.compiled.jit import jitable, kernel, outlined
+from banditmodel.compiled.primitives import read_tuple, where, write_tuple
+from banditmodel.compiled.randomness import crossed, subkey
 from banditmodel.rules.rule import Part, unchanged
-from montecarlo.lanes import FINE, LANES, STRIDE, committer, open_streams, wins_next
+from montecarlo.lanes import FINE, LANES, STRIDE, committer, next_reward, open_streams
 
-# Where each part of the state begins. The counts come first.
-_MEANS, _CHANCE, _HELD, _CARRY = (row * STRIDE for row in (4, 6, 7, 10))
-ROWS = 10 + 8  # room for a carry of eight floats
+# Where each part of the state begins. The counts come first. Each arm's next reward is drawn
+# ahead, so that the processor can overlap the hash with the policy's divisions.
+_MEANS, _NEXT, _CHANCE, _HELD, _CARRY = (row * STRIDE for row in (4, 6, 8, 9, 12))
+ROWS = 12 + 8  # room for a carry of eight floats
 _TIDY_EVERY = 8
-_FOUR = (0.0, 0.0, 0.0, 0.0)
+_TWO, _FOUR = (0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
+
+
+@jitable
+def _open_runs(state: Any, keys: Any, runs: int, means: Any, origin: Any, cap: float) -> None:
+    for run in range(runs):
+        write_tuple(state, _MEANS + run, STRIDE, (means[0][run], means[1][run]))
+    for run in range(runs):
+        write_tuple(state, run, STRIDE, origin)
+        write_tuple(state, _HELD + run, STRIDE, (0.0, 0.0, cap))
+        first, second = read_tuple(state, _MEANS + run, STRIDE, _TWO)
+        state[_NEXT + run] = next_reward(keys[0, run], 0, origin[0] + origin[1], first)
+        state[_NEXT + STRIDE + run] = next_reward(keys[0, run], 1, origin[2] + origin[3], second)
+
+
+@outlined
+def _report(state: Any, runs: int, origin: Any, out: Any) -> None:
+    for run in range(runs):
+        counts = read_tuple(state, run, STRIDE, _FOUR)
+        lead = state[_MEANS + run] - state[_MEANS + STRIDE + run]
+        firsts = (counts[0] + counts[1]) - (origin[0] + origin[1])
+        seconds = (counts[2] + counts[3]) - (origin[2] + origin[3])
+        out[run] = abs(lead) * where(lead > 0, seconds, firsts)
 
 
 @cache
@@ -24,71 +47,78 @@ def two_arm_kernel(
 ) -> Part:
     """When `staged`, chances are stored before use: to last a batch, or to be checked."""
     hold, settle = committer(after)
-    tidies, holds = tidy is not unchanged, after is not None
+    tidies = tidy is not unchanged
 
     @jitable
-    def pull(state: Any, keys: Any, runs: int, t: int, like: Any, params: Any, terms: Any) -> None:
+    def read(state: Any, run: int, like: Any) -> Any:
+        return read_tuple(state, _CARRY + run, STRIDE, like), read_tuple(state, run, STRIDE, _FOUR)
+
+    @jitable
+    def stage(state: Any, runs: int, t: float, batch: int, like: Any, params: Any) -> int:
+        """Store each run's chance, and return a run that needs one and got NaN."""
+        failures = 0
         for run in range(runs):
-            counts = read_tuple(state, run, STRIDE, _FOUR)
-            carry = read_tuple(state, _CARRY + run, STRIDE, like)
-            first = state[_CHANCE + run] if staged else chance(carry, counts, float(t), params)
-            arm = hold(state, _HELD + run, where(uniform(keys[1, run], t) < first, 0.0, 1.0))
-            second = arm > 0
+            carry, counts = read(state, run, like)
+            asked = (batch > 1) | (state[_HELD + STRIDE + run] == 0)
+            first = state[_CHANCE + run] = where(asked, chance(carry, counts, t, params), 0.0)
+            failures += first != first
+        for run in range(runs if failures else 0):
+            if state[_CHANCE + run] != state[_CHANCE + run]:
+                return run
+        return FINE
+
+    @jitable
+    def pull(state: Any, keys: Any, runs: int, t: float, key: Any, like: Any, given: Any) -> None:
+        terms, params = given
+        for run in range(runs):
+            carry, counts = read(state, run, like)
+            first = state[_CHANCE + run] if staged else chance(carry, counts, t, params)
+            chosen = where(crossed(keys[1, run], key) < first, 0.0, 1.0)
+            state[_HELD + run] = hold(state, _HELD + run, chosen)
+        for run in range(runs):
+            carry, counts = read(state, run, like)
+            arm, ahead = state[_HELD + run], read_tuple(state, _NEXT + run, STRIDE, _TWO)
+            second = arm == 1
             wins, losses = where(second, counts[2:], counts[:2])
-            mean = where(second, state[_MEANS + STRIDE + run], state[_MEANS + run])
-            won = wins_next(keys[0, run], 2, arm, wins + losses, mean)
-            settle(state, _HELD + run, arm, won, (wins, losses, float(t)), terms)
+            won = where(second, ahead[1], ahead[0]) == 1
+            settle(state, _HELD + run, arm, won, (wins, losses, t), terms)
             write_tuple(state, _CARRY + run, STRIDE, advance(carry, counts, second, won, params))
             pulled = wins + where(won, 1.0, 0.0), losses + where(won, 0.0, 1.0)
             write_tuple(state, run, STRIDE, where(second, counts[:2] + pulled, pulled + counts[2:]))
+            mean = where(second, state[_MEANS + STRIDE + run], state[_MEANS + run])
+            reward = next_reward(keys[0, run], second, pulled[0] + pulled[1], mean)
+            write_tuple(state, _NEXT + run, STRIDE, where(second, (ahead[0], reward), (reward, ahead[1])))
 
     @kernel
     def simulate(
-        states: Any, streams: Any, means: Any, span: Any, checkpoints: Any, regrets: Any, setting: Any
+        state: Any, keys: Any, means: Any, span: Any, checkpoints: Any, regrets: Any, setting: Any
     ) -> int:
         (seed, first_run, all_runs), start, batch, cap, terms, params = setting
         origin = (start[0, 0], start[1, 0], start[0, 1], start[1, 1])
         first_pull = int(origin[0] + origin[1] + origin[2] + origin[3])
-        like = begin(origin, params)
+        like = begin(origin if span[0] == first_pull else _FOUR, params)
         for offset in range(0, all_runs, LANES):
-            runs, slot = min(LANES, all_runs - offset), offset // LANES % len(states)
-            state, keys = borrow(states[slot]), borrow(streams[slot])
+            runs, drawn = min(LANES, all_runs - offset), offset % means.shape[1]
             if span[0] == first_pull:
                 open_streams(keys, seed, first_run + offset, runs)
-                drawn = offset % means.shape[1]
+                _open_runs(state, keys, runs, (means[0, drawn:], means[1, drawn:]), origin, cap)
                 for run in range(runs):
-                    write_tuple(state, run, STRIDE, origin)
-                    write_tuple(state, _HELD + run, STRIDE, (0.0, 0.0, cap))
                     write_tuple(state, _CARRY + run, STRIDE, like)
-                for run in range(runs):
-                    write_tuple(state, _MEANS + run, STRIDE, (means[0, np.uint64(drawn + run)], means[1, np.uint64(drawn + run)]))
             reported = 0
             for t in range(span[0], span[1]):
                 if tidies and t % _TIDY_EVERY == 0:
                     for run in range(runs):
-                        counts = read_tuple(state, run, STRIDE, _FOUR)
-                        carry = read_tuple(state, _CARRY + run, STRIDE, like)
+                        carry, counts = read(state, run, like)
                         write_tuple(state, _CARRY + run, STRIDE, tidy(carry, counts, params))
                 if staged and (t - first_pull) % batch == 0:
-                    failures = 0
-                    for run in range(runs):
-                        counts = read_tuple(state, run, STRIDE, _FOUR)
-                        first = chance(read_tuple(state, _CARRY + run, STRIDE, like), counts, float(t), params)
-                        asked = (batch > 1) | (state[_HELD + STRIDE + run] == 0) if holds else True
-                        state[_CHANCE + run] = where(asked, first, 0.0)
-                        failures += asked & (first != first)
-                    for run in range(runs if failures else 0):
-                        if state[_CHANCE + run] != state[_CHANCE + run]:
-                            start[0, 0], start[1, 0], start[0, 1], start[1, 1] = read_tuple(state, run, STRIDE, _FOUR)
-                            return run
-                pull(state, keys, runs, t, like, params, terms)
+                    failed = stage(state, runs, float(t), batch, like, params)
+                    if failed != FINE:
+                        counts = read_tuple(state, failed, STRIDE, _FOUR)
+                        start[0, 0], start[1, 0], start[0, 1], start[1, 1] = counts
+                        return failed
+                pull(state, keys, runs, float(t), subkey(seed, -1 - t), like, (terms, params))
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:
-                    out = borrow(regrets[reported, offset:])
-                    for run in range(runs):
-                        counts = read_tuple(state, run, STRIDE, _FOUR)
-                        lead = state[_MEANS + run] - state[_MEANS + STRIDE + run]
-                        seconds = (counts[2] + counts[3]) - (origin[2] + origin[3])
-                        out[run] = where(lead > 0, lead * seconds, -lead * (t + 1 - first_pull - seconds))
+                    _report(state, runs, origin, regrets[reported, offset:])
                     reported += 1
         return FINE
 

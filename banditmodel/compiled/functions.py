@@ -11,10 +11,10 @@ import numpy as np
 from banditmodel.compiled.jit import fused
 from banditmodel.compiled.primitives import where
 
-_ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
+_ATANH = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
-_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(9, -1, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(11, -1, -1))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
@@ -22,10 +22,11 @@ _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head ha
 
 @fused
 def _polynomial(x: float, coefficients: Any) -> float:
-    value = 0.0
-    for k in range(len(coefficients)):
-        value = value * x + coefficients[k] if k else coefficients[0]
-    return value
+    """Highest power first. Even and odd powers form two chains, which run side by side."""
+    square, high, low = x * x, coefficients[0], coefficients[1]
+    for k in range(2, len(coefficients), 2):
+        high, low = high * square + coefficients[k], low * square + coefficients[k + 1]
+    return high * x + low
 
 
 @fused

@@ -1,6 +1,7 @@
 """Compilation of rules and kernels, with a disk cache that cannot go stale or collide."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,22 +17,33 @@ from banditmodel.work import task
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _COMPILED_PACKAGES = ("banditmodel", "exact", "montecarlo")
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels make no arrays, so they need not count references, which stops vectorisation.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def _part(function: Function, **options: Any) -> Function:
+    structure = _structure(function)
+    if structure and "<locals>" in function.__qualname__:
+        # numba's cache key pickles a kernel's parts. A nested function pickles differently in
+        # each process unless it can be found by name.
+        function.__qualname__ = _unique_name(function, structure)
+        setattr(sys.modules[function.__module__], function.__qualname__, function)
+    return register_jitable(**_OPTIONS | options)(function)
 
 
 def jitable(function: Function) -> Function:
     """Let kernels inline `function`. Python still calls it as it is, with any number type."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return _part(function, forceinline=True)
 
 
 def outlined(function: Function) -> Function:
     """Like `jitable`, for code outside the innermost loops, where inlining only slows compiling."""
-    return register_jitable(**_OPTIONS)(function)
+    return _part(function)
 
 
 def fused(function: Function) -> Function:
     """Like `jitable`, and a multiply and an add may be rounded as one."""
-    return register_jitable(forceinline=True, fastmath={"contract"}, **_OPTIONS)(function)
+    return _part(function, forceinline=True, fastmath={"contract"})
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,8 +55,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     structure = _structure(function)
     if structure is not None:
-        digest = hashlib.sha256((structure + _source_digest()).encode()).hexdigest()
-        function.__qualname__ = f"{function.__name__}_{digest[:20]}"
+        function.__qualname__ = _unique_name(function, structure + _source_digest())
         try:
             return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
         except RuntimeError:  # no folder is writable
@@ -52,23 +63,23 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
+def _unique_name(function: Callable[..., Any], structure: str) -> str:
+    return f"{function.__name__}_{hashlib.sha256(structure.encode()).hexdigest()[:20]}"
+
+
 def _structure(part: Any) -> str | None:
     if not isinstance(part, FunctionType):
         return repr(part)
-    if not any(Path(part.__code__.co_filename).is_relative_to(root) for root in _roots()):
+    if str(part.__module__).partition(".")[0] not in _COMPILED_PACKAGES:
         return None
     inner = [_structure(cell.cell_contents) for cell in part.__closure__ or ()]
-    return None if None in inner else f"{part.__module__}.{part.__qualname__}{inner}"
-
-
-@cache
-def _roots() -> list[Path]:
-    return [Path(__file__).parents[2] / package for package in _COMPILED_PACKAGES]
+    return None if None in inner else f"{part.__module__}.{part.__code__.co_qualname}{inner}"
 
 
 @cache
 def _source_digest() -> str:
-    sources = sorted(path for root in _roots() for path in root.rglob("*.py"))
+    roots = (Path(__file__).parents[2] / package for package in _COMPILED_PACKAGES)
+    sources = sorted(path for root in roots for path in root.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

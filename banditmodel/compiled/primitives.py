@@ -61,15 +61,3 @@ def write_tuple(_: Any, array: Any, at: Any, stride: Any, members: Any) -> Any:
             builder.store(member, place)
 
     return types.void(array, types.intp, types.intp, members), build
-
-
-@intrinsic
-def borrow(_: Any, array: Any) -> Any:
-    """`array` without its reference count, whose upkeep inside a loop stops vectorisation."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        view = context.make_array(array)(context, builder, args[0])
-        view.meminfo = view.meminfo.type(None)
-        return view._getvalue()
-
-    return array(array), build

@@ -28,6 +28,21 @@ def subkey(key: Any, counter: Any) -> Any:
 
 
 @jitable
-def uniform(key: Any, counter: Any) -> float:
+def _fraction(bits: Any) -> float:
     """One of the 2^53 multiples of 2^-53 in [0, 1). The weak low bits are dropped."""
-    return np.int64(_scramble(key, counter) >> np.uint64(11)) * 2.0**-53
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@jitable
+def uniform(key: Any, counter: Any) -> float:
+    return _fraction(_scramble(key, counter))
+
+
+@jitable
+def crossed(odd_key: Any, other_key: Any) -> float:
+    """A uniform draw from two random keys, for a single multiplication.
+
+    Multiplying by an odd number permutes the 64-bit words, so each odd key turns a sequence of
+    independent keys into independent draws. Two odd keys give a random lattice of 2^64 pairs.
+    """
+    return _fraction(odd_key * other_key)

@@ -5,10 +5,12 @@ vectoriser spends most of its time on overlap checks and leftovers. LLVM maps th
 to whatever the processor has. Loads and stores are unchecked: callers pad their rows.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -35,6 +37,14 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 def padded(length: int) -> int:
     """`length` rounded up to whole vectors."""
     return (length + WIDTH - 1) & -WIDTH
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Floats that start on a cache line, so that whole vectors do not straddle two."""
+    length = math.prod(shape)
+    raw = np.zeros(length + WIDTH)
+    skip = -raw.ctypes.data % 64 // 8
+    return raw[skip : skip + length].reshape(shape)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -40,7 +40,8 @@ class BetaQuadrature:
         posteriors = kinds[present[:, 0]] + present[:, 1:]
         padding = ((0, 0), (0, -len(self.log_x) % WIDTH))
         tables = self._tabulate(posteriors[:, :1], posteriors[:, 1:])
-        chances = _integrate(*(np.pad(table, padding) for table in tables), row_of)
+        chances, space = np.empty(wins.shape), np.zeros((2, len(wins) * WIDTH))
+        _integrate(*(np.pad(table, padding) for table in tables), row_of, chances, *space)
         return chances / chances.sum(axis=0)
 
     def _tabulate(self, alpha: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,11 +64,9 @@ class BetaQuadrature:
 
 
 @kernel
-def _integrate(masses: np.ndarray, below: np.ndarray, row_of: np.ndarray) -> np.ndarray:
+def _integrate(masses: np.ndarray, below: np.ndarray, row_of: np.ndarray, chances: np.ndarray, before: np.ndarray, sums: np.ndarray) -> None:
     arms, states = row_of.shape
     nodes = masses.shape[1]
-    chances, before = np.zeros((arms, states)), np.zeros(arms * WIDTH)
-    sums = np.zeros(arms * WIDTH)
     for state in range(states):
         for node in range(0, nodes, WIDTH):
             product = spread(1.0)
@@ -82,4 +81,3 @@ def _integrate(masses: np.ndarray, below: np.ndarray, row_of: np.ndarray) -> np.
         for arm in range(arms):
             chances[arm, state] = total(load(sums, arm * WIDTH))
             store(sums, arm * WIDTH, spread(0.0))
-    return chances

@@ -33,5 +33,6 @@ def ucb1(ties: str = "even") -> Policy:
     """Pull unpulled arms first; then the largest mean + sqrt(2 ln t / n)."""
     ties = read_ties(ties)
     text = call_text(ucb1, ties=ties)
-    index = Index(_mean_and_spread, 2, _width, _upper_bound, even_ties=ties == "even")
+    # ln t is transcendental, so two arms tie only if their counts are the same.
+    index = Index(_mean_and_spread, 2, _width, _upper_bound, even_ties=ties == "even", rounding_hides_ties=False)
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms))

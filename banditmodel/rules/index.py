@@ -24,6 +24,7 @@ class IndexRule(Rule):
     beliefs: tuple[tuple[Any, ...], ...]  # exact parameters of each arm, at least one each
     params: tuple[Any, ...] = ()  # exact parameters shared by the arms
     trusted: bool = True
+    denominators_grow = False
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         t = pulls_made(wins, losses)
@@ -95,15 +96,19 @@ class IndexRule(Rule):
         return chosen * chosen.sum(axis=0)
 
     def scores(self) -> Scores:
-        index = self.index
+        index = self._simulated
         rows = 2 * index.summary_length if index.needs_rival else 0
         return Scores(index_compiled.scorer(index), self._tabled, rows, index.even_ties, index.slack)
 
     def pair(self) -> Pair | None:
-        return Pair(*index_compiled.pair_parts(self.index), self._paired)
+        return Pair(*index_compiled.pair_parts(self._simulated), self._paired)
 
     def rows(self) -> Rows | None:
         return Rows(*index_compiled.row_parts(self.index), self._paired)
+
+    @property
+    def _simulated(self) -> Index:
+        return self.index if self.index.rounding_hides_ties else self.index._replace(slack=0.0)
 
     @cached_property
     def _kinds(self) -> np.ndarray:

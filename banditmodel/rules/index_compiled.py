@@ -35,6 +35,7 @@ class Index(NamedTuple):
     needs_rival: bool = False  # the rival is the other arm whose summary[0] is largest
     even_ties: bool = True
     slack: float = SLACK  # 0 if the index is rounded only once, so that floats tie exactly
+    rounding_hides_ties: bool = True  # false if arms tie only where their floats do
 
 
 @cache
@@ -82,7 +83,7 @@ def pair_parts(index: Index) -> tuple[Part, Part, Part]:
 @cache
 def row_parts(index: Index) -> tuple[Part, Part]:
     """Arm 0's indices, or its summaries if they need the rival, are tabulated once a block."""
-    summary, _, schedule, value, needs_rival, even_ties, slack = index
+    summary, _, schedule, value, needs_rival, even_ties, slack = index[:7]
     choose = _chooser(even_ties, slack)
 
     @jitable

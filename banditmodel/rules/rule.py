@@ -14,6 +14,7 @@ import numpy as np
 from banditmodel.compiled.jit import jitable
 from banditmodel.numbers.real import Real
 from banditmodel.numbers.systems import NumberSystem
+from banditmodel.world import World
 
 Part = Callable[..., Any]
 
@@ -70,6 +71,7 @@ class Rule(ABC):
 
     name: str
     trusted = True  # false if it may give NaN, so that the simulator must check
+    denominators_grow = True  # each pull brings new ones, so fractions have about t^2 digits
 
     @abstractmethod
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
@@ -81,6 +83,9 @@ class Rule(ABC):
 
     @abstractmethod
     def scores(self) -> Scores: ...
+
+    def check(self, world: World, horizon: int) -> None:  # noqa: B027
+        """Raise an error if this world can bring the rule to a state that it cannot answer."""
 
     def pair(self) -> Pair | None:
         return None

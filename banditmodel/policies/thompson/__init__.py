@@ -7,15 +7,29 @@ from typing import Any
 import numpy as np
 
 from banditmodel import values
+from banditmodel.compiled import beta_draws
+from banditmodel.compiled.jit import jitable
 from banditmodel.numbers.beta_exact import chance_largest
 from banditmodel.numbers.beta_float import BetaQuadrature
 from banditmodel.numbers.real import Real
 from banditmodel.numbers.systems import Floats, NumberSystem
-from banditmodel.policies.thompson import draws, recurrence, sums
+from banditmodel.policies.thompson import recurrence, sums
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, pulls_made
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import BetaParameters, Priors
+
+
+@jitable
+def _draw(
+    wins: Any, losses: Any, t: float, keys: Any, runs: int, scores: Any, scratch: Any, params: Any
+) -> float:
+    shapes, small = params
+    for arm in range(len(wins)):
+        counts, prior = (wins[arm], losses[arm]), (shapes[arm, 0], shapes[arm, 1])
+        counter = arm * beta_draws.COUNTERS
+        beta_draws.draw_odds(counts, prior, keys[:runs], counter, small, scores[arm], scratch)
+    return 0.0
 
 
 @dataclass
@@ -38,7 +52,9 @@ class _Thompson(Rule):
         return Decisions(chances, np.zeros(wins.shape[1], bool))
 
     def scores(self) -> Scores:
-        return draws.scores(self.priors)
+        shapes = np.array(self.priors, dtype=float)
+        params = (shapes, bool(shapes.min() < 1))
+        return Scores(_draw, params, beta_draws.SCRATCH_ROWS, even_ties=False)
 
     def pair(self) -> Pair | None:
         return self._in_floats

@@ -69,14 +69,14 @@ def _overlap(params: Any, s0: int, f0: int, s1: int, f1: int) -> float:
 def _move_anchor(anchor: Any, target: Any, params: Any) -> float:
     """Walk the anchor (four counts, and g less its first value) to `target`; return g."""
     moved = 0.0
-    for kind in range(4):
-        sign = 1.0 if kind == _A or kind == _D else -1.0
-        while anchor[kind] != target[kind]:
-            rising = anchor[kind] < target[kind]
-            anchor[kind] -= not rising
-            h = _overlap(params, int(anchor[0]), int(anchor[1]), int(anchor[2]), int(anchor[3]))
-            moved += (sign if rising else -sign) * h / (params[2][kind] + anchor[kind])
-            anchor[kind] += rising
+    for rising in range(2):  # falling first keeps the walk inside the tables
+        for kind in range(4):
+            sign = 1.0 if (kind in (_A, _D)) == rising else -1.0
+            while anchor[kind] < target[kind] if rising else anchor[kind] > target[kind]:
+                anchor[kind] -= 1 - rising
+                h = _overlap(params, int(anchor[0]), int(anchor[1]), int(anchor[2]), int(anchor[3]))
+                moved += sign * h / (params[2][kind] + anchor[kind])
+                anchor[kind] += rising
     anchor[4] += moved
     return params[3] + anchor[4]
 

@@ -1,0 +1,1 @@
+"""Questions about policies: which engine answers them, and the rows that result."""

@@ -1,0 +1,83 @@
+"""Two policies against each other."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from banditanalysis import engines
+from banditanalysis.estimates import Curve
+from banditanalysis.question import Question
+from banditanalysis.regret import answered
+from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditmodel.numbers.systems import Symbolic
+from banditmodel.policy import Policy
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class CompareRow(WorldRow):
+    policy_a: str
+    policy_b: str
+    horizon: int
+    method: str
+    regret_a: float | None
+    regret_b: float | None
+    difference: float | None  # B less A
+    low: float | None
+    high: float | None
+    exact: str | None
+    worse: list[list[int]] | None
+    runs: int | None
+    stderr: float | None
+    value: Any = field(metadata=PYTHON_ONLY, repr=False)
+    curves: list[Curve] = field(metadata=PYTHON_ONLY, repr=False)  # A, B, and B less A
+
+
+def worse_spans(first: Curve, difference: Curve) -> list[Span]:
+    """The spans of horizons at which the difference is surely positive.
+
+    Regret never falls, so between two simulated points the difference can drop by no more than
+    the first policy's regret grows. A span crosses a gap only if its margin covers that.
+    """
+    pulls, sure = difference.pulls, difference.surely_positive()
+    joined = sure[:-1] & sure[1:]
+    if difference.band is not None:
+        margin = (difference.values - difference.band)[:-1]
+        joined &= (np.diff(pulls) == 1) | (margin > np.diff(first.values))
+    starts, ends = sure & ~np.append(False, joined), sure & ~np.append(joined, False)
+    return list(zip(pulls[starts].tolist(), pulls[ends].tolist(), strict=True))
+
+
+def compare_rows(policies: list[tuple[str, Policy]], question: Question, curve: bool) -> list[CompareRow]:
+    (label_a, a), (label_b, b) = policies
+    symbolic = isinstance(question.numbers, Symbolic)
+    cells = [(world, engines.plan_jobs([a, b], world, question, curve)) for world in question.worlds]
+    rows = []
+    for world, jobs in cells:
+        known, spans = None, []
+        for horizon, curves in answered(jobs, question, curve, dense=True):
+            first, second, difference = curves
+            if curves is not known and not symbolic:
+                known, spans = curves, worse_spans(first, difference)
+            found = difference.at(horizon, factored=True)
+            worse = [[start, min(end, horizon)] for start, end in spans if start <= horizon]
+            rows.append(
+                CompareRow(
+                    world,
+                    label_a,
+                    label_b,
+                    horizon,
+                    difference.method,
+                    None if symbolic else first.at(horizon).number,
+                    None if symbolic else second.at(horizon).number,
+                    *found[:4],
+                    None if symbolic else worse,
+                    difference.runs,
+                    difference.error_at(horizon),
+                    found.value,
+                    curves,
+                )
+            )
+    return rows

@@ -1,0 +1,93 @@
+"""A number with the interval that says how good it is, at each point of a curve."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Symbolic
+
+
+class Estimate(NamedTuple):
+    """The floats are None for symbolic results. `exact` and `value` are None for floats."""
+
+    number: float | None
+    low: float | None
+    high: float | None
+    exact: str | None = None
+    value: Any = None  # a Fraction, an mpmath number or a sympy expression
+
+
+def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Estimate:
+    """An exact number in the forms that users get."""
+    if isinstance(numbers, Symbolic):
+        expression = numbers.to_sympy(number, factored)
+        return Estimate(None, None, None, str(expression), expression)
+    if not isinstance(numbers, Precise):
+        fraction = Fraction(int(number.p), int(number.q))
+        return Estimate(float(fraction), float(fraction), float(fraction), str(number), fraction)
+    import mpmath
+
+    with numbers.working():
+        digits = "0" if number.contains(0) else number.str(numbers.digits, radius=False)
+        mantissa, exponent = number.mid().man_exp()
+        with mpmath.workdps(numbers.digits):
+            value = mpmath.mpf((int(mantissa), int(exponent)))
+        return Estimate(float(number), *outward(number), digits, value)
+
+
+def outward(ball: arb) -> tuple[float, float]:
+    """The nearest floats that enclose a ball."""
+    low, high = float(ball.lower()), float(ball.upper())
+    return (
+        low if ball >= low else math.nextafter(low, -math.inf),
+        high if ball <= high else math.nextafter(high, math.inf),
+    )
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A regret, or a difference of regrets, after each number of pulls in `pulls`."""
+
+    pulls: np.ndarray
+    values: np.ndarray  # floats, or numbers of an exact system
+    numbers: NumberSystem
+    low: np.ndarray | None = None  # for floats
+    high: np.ndarray | None = None
+    arm_chances: np.ndarray | None = None  # exact only: row t is for pull t + 1
+    runs: int | None = None
+    stderr: np.ndarray | None = None
+    band: np.ndarray | None = None  # a half-width that holds at every point at once
+    samples: np.ndarray | None = None  # each run's value, if asked for: (points, runs)
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.runs is None else "simulate"
+
+    def place(self, pulls: int) -> int:
+        return int(np.searchsorted(self.pulls, pulls))
+
+    def at(self, pulls: int, factored: bool = False) -> Estimate:
+        place = self.place(pulls)
+        if self.low is None or self.high is None:
+            return estimate(self.values[place], self.numbers, factored)
+        return Estimate(float(self.values[place]), float(self.low[place]), float(self.high[place]))
+
+    def error_at(self, pulls: int) -> float | None:
+        return None if self.stderr is None else float(self.stderr[self.place(pulls)])
+
+    def less(self, other: "Curve") -> "Curve":
+        """The difference of two exact curves."""
+        with self.numbers.working():
+            difference = replace(self, values=self.values - other.values, arm_chances=None)
+        if self.low is None or other.low is None:
+            return difference
+        return replace(difference, low=self.low - other.high, high=self.high - other.low)
+
+    def surely_positive(self) -> np.ndarray:
+        if self.band is not None:
+            return self.values > self.band
+        return (self.low if isinstance(self.numbers, Floats) else self.values) > 0  # type: ignore[operator]

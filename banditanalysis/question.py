@@ -1,0 +1,126 @@
+"""A user's question, read and checked: worlds, horizons, and how to answer."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, TypedDict
+
+from banditanalysis.policy_text import read_policy
+from banditmodel import limits, values
+from banditmodel.errors import BanditError, unknown
+from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Rationals, Symbolic
+from banditmodel.policy import Policy
+from banditmodel.values import Number, Numbers, Priors
+from banditmodel.world import BetaPrior, FixedMeans, World, read_worlds
+
+_METHODS = ("auto", "exact", "simulate")
+_NUMBERS = ("float", "rational", "precise", "symbolic")
+
+
+class Options(TypedDict, total=False):
+    """The keywords that questions share. They mean what the command line's options do."""
+
+    means: Numbers | Iterable[Numbers] | None
+    prior: Priors | None
+    arms: Number | None
+    method: str | None
+    numbers: str | None
+    digits: Number | None
+    tolerance: Number | None
+    runs: Number | None
+    seed: Number | None
+    threads: Number | None
+    label: str | Iterable[str] | None
+
+
+@dataclass(frozen=True)
+class Question:
+    worlds: list[World]
+    horizons: list[int]
+    method: str
+    numbers: NumberSystem
+    runs: int | None
+    seed: int
+    threads: int
+    labels: list[str] = field(default_factory=list)
+    names: Mapping[str, Any] = field(default_factory=dict)
+
+    def policies(self, given: Iterable[Any]) -> list[tuple[str, Policy]]:
+        """Each policy with its label, once every world is known to suit it."""
+        policies = [read_policy(policy, self.names) for policy in given]
+        if not policies:
+            raise BanditError("name at least one policy, such as thompson")
+        if len(self.labels) > len(policies):
+            raise BanditError("there are more labels than policies; give one for each, in order")
+        for policy in policies:
+            for world in self.worlds:
+                policy.check(world, max(self.horizons))
+        labels = self.labels + [policy.text for policy in policies[len(self.labels) :]]
+        return list(zip(labels, policies, strict=True))
+
+    def settings(self, policies: Iterable[Policy]) -> dict[str, Any]:
+        """All that is needed to repeat the answer, with numbers as exact text."""
+        first, numbers = self.worlds[0], self.numbers
+        return {
+            "policies": [policy.text for policy in policies],
+            "means": [_text(w.means) for w in self.worlds if isinstance(w, FixedMeans)] or None,
+            "prior": [_text(pair) for pair in first.priors] if isinstance(first, BetaPrior) else None,
+            "horizon": self.horizons,
+            "method": self.method,
+            "numbers": numbers.name,
+            "digits": numbers.digits if isinstance(numbers, Precise) else None,
+            "tolerance": numbers.tolerance if isinstance(numbers, Floats) else None,
+            "runs": self.runs,
+            "seed": self.seed,
+            "label": self.labels,
+        }
+
+
+def _text(numbers: Iterable[Any]) -> list[str]:
+    return [x if isinstance(x, str) else values.show(x) for x in numbers]
+
+
+def read_question(horizon: Numbers, options: Options) -> Question:
+    for key in options.keys() - Options.__annotations__.keys():
+        raise unknown("option", key, Options.__annotations__)
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    system = values.word("number system", given.get("numbers", "precise" if "digits" in given else "float"), _NUMBERS)
+    method = values.word("method", given.get("method", "auto"), _METHODS)
+    if system != "float" and method == "simulate":
+        raise BanditError(f"{system} numbers are exact, so they cannot be simulated; leave out one")
+    worlds = read_worlds(given.get("means"), given.get("prior"), given.get("arms"), system == "symbolic")
+    horizons = [values.whole("the horizon", h) for h in values.items("the horizon", horizon)]
+    if not horizons:
+        raise BanditError("give at least one horizon, such as 1000")
+    label = given.get("label", [])
+    return Question(
+        worlds,
+        horizons,
+        method if system == "float" else "exact",
+        read_numbers(system, given, worlds),
+        values.whole("runs", given["runs"], 1, limits.RUNS) if "runs" in given else None,
+        values.whole("the seed", given.get("seed", 0), 0, limits.SEED),
+        read_threads(given.get("threads")),
+        [label] if isinstance(label, str) else [str(text) for text in label],
+    )
+
+
+def read_threads(given: Number | None) -> int:
+    if given is not None:
+        return values.whole("threads", given, 1, limits.THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def read_numbers(system: str, given: Mapping[str, Any], worlds: list[World]) -> NumberSystem:
+    digits = values.whole("digits", given.get("digits", Precise.digits), 1, limits.DIGITS)
+    tolerance = values.number("the tolerance", given.get("tolerance", Floats.tolerance))
+    if tolerance < Fraction(1, 10**13):
+        raise BanditError("floats need a tolerance of 1e-13 or more; for less use --numbers precise")
+    symbols = (name for world in worlds if isinstance(world, FixedMeans) for name in world.symbols)
+    return {
+        "float": Floats(float(tolerance)),
+        "rational": Rationals(),
+        "precise": Precise(digits),
+        "symbolic": Symbolic(tuple(dict.fromkeys(symbols))),
+    }[system]

@@ -1,0 +1,86 @@
+"""The regret of policies."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from banditanalysis import engines
+from banditanalysis.estimates import Curve
+from banditanalysis.question import Question
+from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditmodel.numbers.systems import Floats, Symbolic
+from banditmodel.policy import Policy
+from banditmodel.world import World
+
+
+@dataclass(frozen=True)
+class RegretRow(WorldRow):
+    policy: str
+    horizon: int
+    method: str
+    regret: float | None
+    low: float | None
+    high: float | None
+    reward: float | None
+    exact: str | None
+    runs: int | None
+    stderr: float | None
+    arm_chances: list[float] | None  # at the last pull
+    value: Any = field(metadata=PYTHON_ONLY, repr=False)
+    curve: Curve = field(metadata=PYTHON_ONLY, repr=False)
+
+    @property
+    def samples(self) -> np.ndarray | None:
+        """Each run's regret, if `keep_runs` asked for it."""
+        kept = self.curve.samples
+        return None if kept is None else kept[self.curve.place(self.horizon)]
+
+
+def regret_row(label: str, world: World, curve: Curve, horizon: int) -> RegretRow:
+    found, reward, chances = curve.at(horizon), None, None
+    if found.number is not None:
+        reward = horizon * world.best_mean(Floats()) - found.number
+    if curve.arm_chances is not None and horizon and not isinstance(curve.numbers, Symbolic):
+        chances = [float(chance) for chance in curve.arm_chances[horizon - 1]]
+    return RegretRow(
+        world,
+        label,
+        horizon,
+        curve.method,
+        *found[:3],
+        reward,
+        found.exact,
+        curve.runs,
+        curve.error_at(horizon),
+        chances,
+        found.value,
+        curve,
+    )
+
+
+def answered(
+    jobs: list[engines.Job], question: Question, curve: bool, dense: bool, keep_runs: bool = False
+) -> list[tuple[int, list[Curve]]]:
+    """The horizon and curves of each row, in the order asked; with `curve`, of every pull."""
+    passes = [(job, engines.run(job, question, dense or curve, keep_runs)) for job in jobs]
+    asked = [(h, curves) for h in question.horizons for job, curves in passes if h in job.horizons]
+    if not curve:
+        return asked
+    distinct = {id(curves): curves for _, curves in asked}.values()
+    return [(int(t), curves) for curves in distinct for t in curves[0].pulls[len(curves[0].pulls) > 1 :]]
+
+
+def regret_rows(
+    policies: list[tuple[str, Policy]], question: Question, curve: bool, keep_runs: bool
+) -> list[RegretRow]:
+    cells = [
+        (label, world, engines.plan_jobs([policy], world, question, curve))
+        for world in question.worlds
+        for label, policy in policies
+    ]
+    return [
+        regret_row(label, world, curves[0], horizon)
+        for label, world, jobs in cells
+        for horizon, curves in answered(jobs, question, curve, False, keep_runs)
+    ]

@@ -1,0 +1,34 @@
+"""What the rows of every answer share."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from banditmodel.world import BetaPrior, FixedMeans, World
+
+PYTHON_ONLY = {"python_only": True}
+
+
+@dataclass(frozen=True)
+class Row:
+    def record(self) -> dict[str, Any]:
+        """The row as plain data, for JSON, CSV and pandas."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != PYTHON_ONLY}
+
+
+@dataclass(frozen=True)
+class WorldRow(Row):
+    world: World = field(metadata=PYTHON_ONLY, repr=False)
+
+    @property
+    def means(self) -> list[float | str] | None:
+        if not isinstance(self.world, FixedMeans):
+            return None
+        return [mean if isinstance(mean, str) else float(mean) for mean in self.world.means]
+
+    @property
+    def prior(self) -> list[list[float]] | None:
+        return self.world.in_floats.tolist() if isinstance(self.world, BetaPrior) else None
+
+    def record(self) -> dict[str, Any]:
+        world = {"means": self.means} if self.means else {"prior": self.prior}
+        return world | super().record()

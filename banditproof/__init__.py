@@ -1,0 +1,24 @@
+"""Exact regret for Bernoulli bandits, and a fast simulator that is checked against it.
+
+>>> import banditproof as bp
+>>> bp.regret("thompson", means=[1, 0], horizon=6, numbers="rational").value
+Fraction(1983559, 1512000)
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from banditproof.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from banditproof.public import *  # noqa: F403
+else:
+    # The numerical libraries load on first use, so that `banditproof --help` is instant.
+    def __getattr__(name: str) -> Any:
+        import importlib.util
+
+        if importlib.util.find_spec(f"{__name__}.{name}") or (name[0] == "_" and name != "__all__"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.public"), name)
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__"]

@@ -1,0 +1,3 @@
+from banditproof.cli.main import main
+
+main()

@@ -1,0 +1,78 @@
+"""Each command is a thin shell over the function of the same name."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import banditproof
+from banditproof.cli import options
+from banditproof.version import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="banditproof")
+def commands() -> None:
+    """Exact regret for Bernoulli bandits, and a fast simulator that is checked against it.
+
+    \b
+    Policies: thompson, egreedy, ucb1, uniform
+    Wrappers: persistent(P, cap=None, add=0, multiply=1), batch(P, size)
+
+    \b
+    Example:
+      banditproof compare thompson "persistent(thompson)" --means 0.99,0.79 --horizon 1000
+    """
+
+
+def _answer(name: str, *arguments: Any, **given: Any) -> None:
+    """Check where the answer will go, ask the question, and deliver the answer."""
+    from banditmodel import values
+    from banditmodel.errors import BanditError
+    from banditproof import files
+
+    output, plot = given.pop("output"), given.pop("plot", None)
+    wide, log_x = given.pop("wide", False), given.pop("log_x", False)
+    style = values.word("format", given.pop("format") or files.format_for(output), files.FORMATS)
+    if output is not None:
+        files.check_writable(output)
+    if plot is not None:
+        files.check_plot_path(plot)
+        if str(given.get("numbers")).lower() == "symbolic":
+            raise BanditError("symbolic results cannot be plotted; give the means as numbers")
+        if output and Path(output).resolve() == Path(plot).resolve():
+            raise BanditError("--output and --plot name the same file; give each its own")
+    result = getattr(banditproof, name)(*arguments, **given)
+    try:
+        if output:
+            result.save(output, style, wide)
+    except BanditError:
+        output = None  # the work is done, so show it before the error
+        raise
+    finally:
+        if not output:
+            click.echo(result.to_text(style, wide))
+    if plot:
+        result.save_plot(plot, log_x)
+
+
+_about_policies = options.together(
+    options.world, options.horizon, options.engine, options.label, options.table
+)
+
+
+@commands.command()
+@click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
+@options.together(_about_policies, options.curve, options.wide, options.plot)
+def regret(policies: tuple[str, ...], **given: Any) -> None:
+    """The expected regret of each POLICY."""
+    _answer("regret", *policies, **given)
+
+
+@commands.command()
+@click.argument("a")
+@click.argument("b")
+@options.together(_about_policies, options.curve, options.wide, options.plot)
+def compare(a: str, b: str, **given: Any) -> None:
+    """B's regret less A's, and the horizons at which B is worse."""
+    _answer("compare", a, b, **given)

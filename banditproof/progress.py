@@ -1,0 +1,107 @@
+"""Progress bars on standard error, for work that lasts long enough to need them."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from banditmodel.work import Advance, reporting
+
+_DELAY, _REFRESH = 0.7, 0.2
+
+
+@dataclass(eq=False)
+class _Task:
+    label: str
+    total: float | None
+    done: float = 0.0
+    began: float = field(default_factory=time.monotonic)
+
+    def advance(self, amount: float) -> None:
+        self.done += amount
+
+    def timing(self) -> str:
+        spent = time.monotonic() - self.began
+        if not self.total or self.done < 1e-9 * self.total:
+            return _clock(spent)
+        share = min(self.done / self.total, 1)
+        return f"{share:4.0%}  about {_clock(spent * (1 / share - 1))} left"
+
+
+def _clock(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+class _Display:
+    """Tasks only add to counters. A thread of its own draws them, and only then loads rich."""
+
+    def __init__(self) -> None:
+        self.tasks: list[_Task] = []
+        self.closed = threading.Event()
+        self.thread = threading.Thread(target=self._draw, daemon=True)
+        self.thread.start()
+
+    @contextmanager
+    def track(self, label: str, total: float | None) -> Iterator[Advance]:
+        task = _Task(label, total)
+        self.tasks.append(task)
+        try:
+            yield task.advance
+        finally:
+            self.tasks.remove(task)
+
+    def close(self) -> None:
+        self.closed.set()
+        self.thread.join(0.5)
+
+    def _draw(self) -> None:
+        if self.closed.wait(_DELAY):
+            return
+        from rich.console import Console
+        from rich.live import Live
+
+        console = Console(stderr=True)
+        quiet = {"redirect_stdout": False, "redirect_stderr": False}
+        with Live(console=console, transient=True, auto_refresh=False, **quiet) as live:  # type: ignore[arg-type]
+            while not self.closed.is_set():
+                live.update(self._bars(), refresh=True)
+                self.closed.wait(_REFRESH)
+
+    def _bars(self) -> Any:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        grid = Table.grid(padding=(0, 2))
+        for task in list(self.tasks):
+            grid.add_row(Text(task.label), ProgressBar(task.total, task.done, 24), task.timing())
+        return grid
+
+
+_open: list[_Display] = []
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    """Show the progress of the work inside, if a person is watching."""
+    if _open or not (sys.stderr and sys.stderr.isatty()):
+        yield
+        return
+    _open.append(_Display())
+    try:
+        with reporting(_open[0].track):
+            yield
+    finally:
+        _open.pop().close()
+
+
+def clear_bars() -> None:
+    """Restore the terminal when work on another thread is being abandoned."""
+    for display in list(_open):
+        display.close()

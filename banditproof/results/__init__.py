@@ -1,0 +1,1 @@
+"""What the questions return: rows that print, convert and plot."""

@@ -1,0 +1,90 @@
+"""The result of `compare`."""
+
+from typing import TYPE_CHECKING
+
+from banditanalysis.compare import CompareRow
+from banditproof.results import tables
+from banditproof.results.regrets import method_cell, world_cell
+from banditproof.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_SPANS = 6
+
+
+def _spans(spans: list[list[int]]) -> str:
+    texts = [f"at horizon {a}" if a == b else f"from horizon {a} to {b}" for a, b in spans]
+    more = f", and in {len(texts) - _MOST_SPANS} more spans" * (len(texts) > _MOST_SPANS)
+    return " and ".join(texts[:_MOST_SPANS]) + more
+
+
+class Comparison(Result[CompareRow]):
+    wide_keys = ([], "difference")
+
+    def cells(self, row: CompareRow) -> dict[str, str]:
+        first, second = ("" if row.regret_a is None else tables.rounded(*c.at(row.horizon)[:3]) for c in row.curves[:2])
+        return {
+            **world_cell(row),
+            "horizon": str(row.horizon),
+            "regret of A": first,
+            "regret of B": second,
+            "difference": tables.rounded(row.difference, row.low, row.high),
+            **({} if row.exact else tables.accuracy(row.method, row.difference, row.low, row.high)),
+            **method_cell(row.method, row.runs),
+            "exact": row.exact or "",
+        }
+
+    def _longest(self) -> list[CompareRow]:
+        longest = {row.world: row for row in self.rows}
+        longest.update((row.world, row) for row in sorted(self.rows, key=lambda row: row.horizon))
+        return list(longest.values())
+
+    def notes(self) -> list[str]:
+        a, b = self.rows[0].policy_a, self.rows[0].policy_b
+        notes = [f"A is {a} and B is {b}. The difference is B less A."]
+        for row in self._longest():
+            if row.worse:
+                level = ", with 95% confidence over the whole curve" if row.runs else ""
+                notes.append(f"On {row.world}, {b} is worse {_spans(row.worse)}{level}.")
+            elif row.worse is not None:
+                notes.append(f"On {row.world}, {b} is not surely worse at any horizon up to {row.horizon}.")
+        return notes
+
+    def draw(self, ax: "Axes") -> None:
+        """The difference, for each world."""
+        from banditproof.results import drawing
+
+        rows = self._longest()
+        for series, row in enumerate(rows):
+            self._draw_difference(ax, row, str(row.world), series)
+        drawing.title(ax, f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how([r.curves[2] for r in rows])}")
+
+    def _draw_difference(self, ax: "Axes", row: CompareRow, label: str, series: int) -> None:
+        from banditproof.results import drawing
+
+        drawing.draw_curve(ax, row.curves[2], label, series)
+        ax.axhline(0, color="0.3", linewidth=0.8)
+        ax.set_ylabel("Difference in regret")
+        spans = row.worse or []
+        for at, (first, last) in enumerate(spans):
+            name = f"{row.policy_b} is worse" + f": {first} to {last}" * (len(spans) == 1)
+            shade = drawing.COLOURS[series % len(drawing.COLOURS)] if label else drawing.COLOURS[1]
+            ax.axvspan(first, last, color=shade, alpha=0.13, lw=0, label=None if at else drawing.literal(name))
+
+    def figure(self, log_x: bool = False) -> "Figure":
+        """For each world, both regrets above their difference."""
+        from banditproof.results import drawing
+
+        rows = self._longest()
+        figure, axes = drawing.new_figure(2, len(rows), sharex="col")
+        for row, top, bottom in zip(rows, axes, axes[len(rows) :], strict=False):
+            for series, label in enumerate((row.policy_a, row.policy_b)):
+                drawing.draw_curve(top, row.curves[series], label, series)
+            top.set(xlabel="", ylabel="Expected regret", ylim=(0, None))
+            drawing.title(top, f"{row.world}: {drawing.how(row.curves)}")
+            self._draw_difference(bottom, row, "", 20)  # a solid black line
+            for ax in (top, bottom):
+                drawing.finish(ax, log_x)
+        return figure

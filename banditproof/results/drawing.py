@@ -1,0 +1,77 @@
+"""One look for every plot: readable in print, in grey, and without colour vision."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from banditanalysis.estimates import Curve
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Symbolic
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe-Ito
+_DASHES = ("-", "--", "-.", ":")
+_WIDTH = 6.0
+
+
+def new_axes() -> Axes:
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=(_WIDTH, 3.8), layout="constrained")[1]
+
+
+def new_figure(rows: int, columns: int = 1, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    size = (_WIDTH if columns == 1 else 4.4 * columns, 1.4 + 2.2 * rows)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib will neither typeset as mathematics nor hide from a legend."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def style(series: int) -> dict[str, Any]:
+    return {"color": COLOURS[series % len(COLOURS)], "linestyle": _DASHES[series % len(_DASHES)]}
+
+
+def draw_curve(ax: Axes, curve: Curve, label: str, series: int) -> None:
+    """A simulated curve gets its 95% interval as a band."""
+    if isinstance(curve.numbers, Symbolic):
+        raise BanditError("symbolic results cannot be plotted; give the means as numbers")
+    look = style(series)
+    ax.plot(curve.pulls, curve.values.astype(float), label=literal(label), linewidth=1.6, **look)
+    if curve.runs and curve.low is not None and curve.high is not None:
+        ax.fill_between(curve.pulls, curve.low, curve.high, color=look["color"], alpha=0.2, lw=0)
+    ax.set_xlabel("Horizon $T$")
+    ax.margins(x=0)
+
+
+def how(curves: list[Curve]) -> str:
+    kinds = ("exact" if c.runs is None else f"simulated, {c.runs:,} runs" for c in curves)
+    return " and ".join(dict.fromkeys(kinds))
+
+
+def title(ax: Axes, text: str) -> None:
+    ax.set_title(literal(text[:1].upper() + text[1:]), loc="left", fontsize=10, wrap=True)
+
+
+def finish(ax: Axes, log_x: bool) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="0.9", linewidth=0.6)
+    ax.set_axisbelow(True)
+    drawn = np.concatenate([[], *(line.get_xdata() for line in ax.lines)])
+    if log_x and (drawn > 0).any():
+        ax.set_xscale("log", nonpositive="mask")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize=9)
+
+
+def rendered(figure: Figure, ending: str) -> bytes:
+    content = io.BytesIO()
+    with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse Type 3 fonts
+        figure.savefig(content, format=ending.lstrip(".").lower() or "png", dpi=200)
+    return content.getvalue()

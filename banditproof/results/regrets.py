@@ -1,0 +1,50 @@
+"""The result of `regret`."""
+
+from typing import TYPE_CHECKING
+
+from banditanalysis.regret import RegretRow
+from banditanalysis.rows import WorldRow
+from banditproof.results import tables
+from banditproof.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def world_cell(row: WorldRow) -> dict[str, str]:
+    return {"means" if row.means else "prior": str(row.world).removeprefix("means ")}
+
+
+def method_cell(method: str, runs: int | None) -> dict[str, str]:
+    return {"method": f"simulated, {runs:,} runs" if runs else method}
+
+
+class Regrets(Result[RegretRow]):
+    wide_keys = (["policy"], "regret")
+
+    def cells(self, row: RegretRow) -> dict[str, str]:
+        return {
+            **world_cell(row),
+            "policy": row.policy,
+            "horizon": str(row.horizon),
+            "regret": tables.rounded(row.regret, row.low, row.high),
+            **({} if row.exact else tables.accuracy(row.method, row.regret, row.low, row.high)),
+            **method_cell(row.method, row.runs),
+            "exact": row.exact or "",
+        }
+
+    def draw(self, ax: "Axes") -> None:
+        from banditproof.results import drawing
+
+        longest = {(row.world, row.policy): row for row in self.rows}
+        for row in sorted(self.rows, key=lambda row: row.horizon):
+            longest[row.world, row.policy] = row
+        worlds = {row.world for row in self.rows}
+        curves = [row.curve for row in longest.values()]
+        mixed = len({curve.method for curve in curves}) > 1
+        for series, row in enumerate(longest.values()):
+            label = row.policy + f", {row.world}" * (len(worlds) > 1)
+            drawing.draw_curve(ax, row.curve, label + f" ({drawing.how([row.curve])})" * mixed, series)
+        ax.set_ylabel("Expected regret")
+        ax.set_ylim(bottom=0)
+        drawing.title(ax, f"{self.rows[0].world}: " * (len(worlds) == 1) + drawing.how(curves))

@@ -1,0 +1,123 @@
+"""What every result can do."""
+
+import html
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from banditanalysis.rows import Row
+from banditmodel import values
+from banditproof.files import FORMATS, format_for, write_atomically
+from banditproof.results import tables
+from banditproof.results.tables import Record
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+RowType = TypeVar("RowType", bound=Row)
+
+
+@dataclass(frozen=True, repr=False)
+class Result(ABC, Generic[RowType]):
+    """A sequence of rows. With just one row, its fields can be read from the result itself."""
+
+    rows: Sequence[RowType]
+    settings: Record
+
+    # For `wide`: the keys that name a line, and the key to spread over horizons.
+    wide_keys: ClassVar[tuple[list[str], str] | None] = None
+
+    @abstractmethod
+    def cells(self, row: RowType) -> dict[str, str]:
+        """The row as people read it."""
+
+    @abstractmethod
+    def draw(self, ax: "Axes") -> None: ...
+
+    def notes(self) -> list[str]:
+        """Sentences to go under the table."""
+        return []
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[RowType]:
+        return iter(self.rows)
+
+    def __getitem__(self, at: int) -> RowType:
+        return self.rows[at]
+
+    def __getattr__(self, name: str) -> Any:
+        rows = self.__dict__.get("rows", ())
+        if name.startswith("_") or not (rows and hasattr(rows[0], name)):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        if len(rows) > 1:
+            raise AttributeError(f"there are {len(rows)} rows; choose one, as in result[0].{name}")
+        return getattr(rows[0], name)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        table = tables.to_text([self.cells(row) for row in self.rows], "html")
+        return str(table) + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
+
+    def to_frame(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame([row.record() for row in self.rows])
+
+    def to_text(self, format: str = "table", wide: bool = False) -> str:
+        """`table`, `json`, `csv`, `markdown` or `latex`. `wide` makes horizons the columns."""
+        style = values.word("format", format, FORMATS)
+        for_people = style not in ("json", "csv")
+        records = [self.cells(row) if for_people else row.record() for row in self.rows]
+        if style == "json":
+            return tables.to_json(records, self.settings)
+        if wide and self.wide_keys:
+            records = self._wide(records, *self.wide_keys, for_people)
+        if style == "csv":
+            return tables.to_csv(records)
+        notes = [tables.escaped(" ".join(note.split()), style) for note in self.notes()]
+        if style == "latex":
+            return "\n".join([tables.to_text(records, style), *(f"% {note}" for note in notes)])
+        return "\n\n".join([tables.to_text(records, style), *notes])
+
+    @staticmethod
+    def _wide(records: list[Record], keys: list[str], value: str, for_people: bool) -> list[Record]:
+        for record in records:
+            if record[value] in (None, ""):
+                record[value] = record["exact"]
+            if for_people and "95% interval" in record:
+                record[value] += f" ({record['95% interval']})"
+        return tables.widened(records, ["means", "prior", *keys], value)
+
+    def save(self, path: str | Path, format: str | None = None, wide: bool = False) -> None:
+        """Write the table to a file, in the format that its name suggests unless one is given."""
+        text = self.to_text(format or format_for(path), wide) + "\n"
+        write_atomically(path, text.encode(errors="replace"))
+
+    def plot(self, ax: "Axes | None" = None, log_x: bool = False) -> "Axes":
+        from banditproof.results import drawing
+
+        ax = ax or drawing.new_axes()
+        self.draw(ax)
+        drawing.finish(ax, log_x)
+        return ax
+
+    def figure(self, log_x: bool = False) -> "Figure":
+        """The whole picture, made without pyplot."""
+        from banditproof.results import drawing
+
+        figure, (ax,) = drawing.new_figure(1)
+        self.plot(ax, log_x)
+        return figure
+
+    def save_plot(self, path: str | Path, log_x: bool = False) -> None:
+        from banditproof.results import drawing
+
+        write_atomically(path, drawing.rendered(self.figure(log_x), Path(path).suffix))

@@ -1,0 +1,37 @@
+"""The means that each run meets."""
+
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled import beta_draws
+from banditmodel.compiled.functions import fast_exp
+from banditmodel.compiled.jit import kernel
+from banditmodel.compiled.randomness import subkey
+from banditmodel.world import BetaPrior, FixedMeans, World
+from montecarlo.lanes import LANES
+
+
+def means_of_runs(world: World, seed: Any, first_run: int, runs: int) -> np.ndarray:
+    """Shape (arms, runs), or one group's worth if all runs are alike."""
+    if isinstance(world, FixedMeans):
+        return np.repeat(world.in_floats[:, None], LANES, axis=1)
+    assert isinstance(world, BetaPrior)
+    means, scratch = np.empty((world.arms, runs)), np.zeros((beta_draws.SCRATCH_ROWS + 1, runs))
+    _draw(world.in_floats, seed, first_run, np.empty(runs, np.uint64), means, scratch)
+    return means
+
+
+@kernel
+def _draw(priors: Any, seed: Any, first_run: int, keys: Any, means: Any, scratch: Any) -> None:
+    for run in range(len(keys)):
+        keys[run] = subkey(seed, first_run + run)
+    nothing_seen = (scratch[-1], scratch[-1])
+    for arm in range(len(means)):
+        prior, small = (priors[arm, 0], priors[arm, 1]), min(priors[arm, 0], priors[arm, 1]) < 1
+        odds = means[arm]
+        beta_draws.draw_odds(nothing_seen, prior, keys, arm * beta_draws.COUNTERS, small, odds, scratch)
+        for run in range(len(keys) if small else 0):
+            odds[run] = fast_exp(odds[run])
+        for run in range(len(keys)):
+            odds[run] /= 1 + odds[run]
