@@ -50,10 +50,14 @@ def worse_spans(first: Curve, difference: Curve) -> list[Span]:
     return list(zip(pulls[starts].tolist(), pulls[ends].tolist(), strict=True))
 
 
-def compare_rows(policies: list[tuple[str, Policy]], question: Question, curve: bool) -> list[CompareRow]:
+def compare_rows(
+    policies: list[tuple[str, Policy]], question: Question, curve: bool
+) -> list[CompareRow]:
     (label_a, a), (label_b, b) = policies
     symbolic = isinstance(question.numbers, Symbolic)
-    cells = [(world, engines.plan_jobs([a, b], world, question, curve)) for world in question.worlds]
+    cells = [
+        (world, engines.plan_jobs([a, b], world, question, curve)) for world in question.worlds
+    ]
     rows = []
     for world, jobs in cells:
         known, spans = None, []

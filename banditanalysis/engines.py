@@ -34,7 +34,9 @@ class Job:
         return max(self.horizons)
 
 
-def plan_jobs(policies: Sequence[Policy], world: World, question: Question, whole: bool) -> list[Job]:
+def plan_jobs(
+    policies: Sequence[Policy], world: World, question: Question, whole: bool
+) -> list[Job]:
     """The passes needed for these policies together. Oversized ones are refused here.
 
     A `whole` curve comes from one engine, so its longest horizon decides.
@@ -44,7 +46,9 @@ def plan_jobs(policies: Sequence[Policy], world: World, question: Question, whol
     groups = [[h] for h in horizons] if afresh or not whole else [horizons]
     exact = len(groups) if question.method == "exact" else 0
     while question.method == "auto" and isinstance(numbers, Floats) and exact < len(groups):
-        if not all(cost.affordable(p, world, groups[exact][-1], numbers, EXACT_SECONDS) for p in policies):
+        if not all(
+            cost.affordable(p, world, groups[exact][-1], numbers, EXACT_SECONDS) for p in policies
+        ):
             break
         exact += 1
     jobs = []
@@ -61,11 +65,16 @@ def run(job: Job, question: Question, dense: bool = False, keep_runs: bool = Fal
     """Each policy's curve, then each later policy's less the first's."""
     if not job.exact:
         return _simulated(job, question, dense, keep_runs)
-    curves = [exact_curve(p, job.world, job.horizon, question.numbers, question.threads) for p in job.policies]
+    curves = [
+        exact_curve(p, job.world, job.horizon, question.numbers, question.threads)
+        for p in job.policies
+    ]
     return curves + [curve.less(curves[0]) for curve in curves[1:]]
 
 
-def exact_curve(policy: Policy, world: World, horizon: int, numbers: NumberSystem, threads: int) -> Curve:
+def exact_curve(
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, threads: int
+) -> Curve:
     found = exact_regret(policy, world, horizon, numbers, threads)
     if isinstance(numbers, Precise):
         missing = numbers.digits * 3.33 + 8 - found.regret[-1].rel_accuracy_bits()
@@ -104,8 +113,12 @@ def _simulated(job: Job, question: Question, dense: bool, keep_runs: bool) -> li
     runs = question.runs or default_runs(job.world, job.horizon)
     if keep_runs:
         pulls = pulls if dense else np.array(job.horizons)
-        memory.require(8.0 * runs * len(pulls) * len(job.policies), "keep fewer runs", "keeping every run")
-    found = simulate(job.policies, job.world, pulls, runs, question.seed, question.threads, keep_runs=keep_runs)
+        memory.require(
+            8.0 * runs * len(pulls) * len(job.policies), "keep fewer runs", "keeping every run"
+        )
+    found = simulate(
+        job.policies, job.world, pulls, runs, question.seed, question.threads, keep_runs=keep_runs
+    )
     worst = pulls * job.world.largest_gap
 
     def curve(moments: Moments, least: np.ndarray) -> Curve:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Symbolic
+from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic
 
 
 class Estimate(NamedTuple):
@@ -90,4 +90,4 @@ class Curve:
     def surely_positive(self) -> np.ndarray:
         if self.band is not None:
             return self.values > self.band
-        return (self.low if isinstance(self.numbers, Floats) else self.values) > 0  # type: ignore[operator]
+        return (self.values if self.low is None else self.low) > 0

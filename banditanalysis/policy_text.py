@@ -104,5 +104,7 @@ class _Parser:
         try:
             signature.bind(*members, **keywords)
         except TypeError as error:
-            raise BanditError(f"{name} takes ({', '.join(signature.parameters)}): {error}") from None
+            raise BanditError(
+                f"{name} takes ({', '.join(signature.parameters)}): {error}"
+            ) from None
         return maker(*members, **keywords)

@@ -65,7 +65,9 @@ class Question:
         return {
             "policies": [policy.text for policy in policies],
             "means": [_text(w.means) for w in self.worlds if isinstance(w, FixedMeans)] or None,
-            "prior": [_text(pair) for pair in first.priors] if isinstance(first, BetaPrior) else None,
+            "prior": [_text(pair) for pair in first.priors]
+            if isinstance(first, BetaPrior)
+            else None,
             "horizon": self.horizons,
             "method": self.method,
             "numbers": numbers.name,
@@ -85,11 +87,15 @@ def read_question(horizon: Numbers, options: Options) -> Question:
     for key in options.keys() - Options.__annotations__.keys():
         raise unknown("option", key, Options.__annotations__)
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-    system = values.word("number system", given.get("numbers", "precise" if "digits" in given else "float"), _NUMBERS)
+    system = values.word(
+        "number system", given.get("numbers", "precise" if "digits" in given else "float"), _NUMBERS
+    )
     method = values.word("method", given.get("method", "auto"), _METHODS)
     if system != "float" and method == "simulate":
         raise BanditError(f"{system} numbers are exact, so they cannot be simulated; leave out one")
-    worlds = read_worlds(given.get("means"), given.get("prior"), given.get("arms"), system == "symbolic")
+    worlds = read_worlds(
+        given.get("means"), given.get("prior"), given.get("arms"), system == "symbolic"
+    )
     horizons = [values.whole("the horizon", h) for h in values.items("the horizon", horizon)]
     if not horizons:
         raise BanditError("give at least one horizon, such as 1000")
@@ -116,7 +122,9 @@ def read_numbers(system: str, given: Mapping[str, Any], worlds: list[World]) -> 
     digits = values.whole("digits", given.get("digits", Precise.digits), 1, limits.DIGITS)
     tolerance = values.number("the tolerance", given.get("tolerance", Floats.tolerance))
     if tolerance < Fraction(1, 10**13):
-        raise BanditError("floats need a tolerance of 1e-13 or more; for less use --numbers precise")
+        raise BanditError(
+            "floats need a tolerance of 1e-13 or more; for less use --numbers precise"
+        )
     symbols = (name for world in worlds if isinstance(world, FixedMeans) for name in world.symbols)
     return {
         "float": Floats(float(tolerance)),

@@ -21,3 +21,14 @@ POLICIES: tuple[Maker, ...] = (
 WRAPPERS: tuple[Maker, ...] = (persistent, batch)
 
 BUILT_IN = {maker.__name__: maker for maker in POLICIES + WRAPPERS}
+
+# One working text for each policy and each form of wrapper, for checks that cover them all.
+_ARGUMENTS: dict[Maker, str] = {}
+EXAMPLES = tuple(maker.__name__ + _ARGUMENTS.get(maker, "") for maker in POLICIES)
+WRAPPED = (
+    "persistent({})",
+    "persistent({}, cap=3)",
+    "persistent({}, cap=1, add=1, multiply=2)",
+    "batch({}, size=3)",
+    "persistent(batch({}, size=2))",
+)

@@ -68,7 +68,9 @@ def answered(
     if not curve:
         return asked
     distinct = {id(curves): curves for _, curves in asked}.values()
-    return [(int(t), curves) for curves in distinct for t in curves[0].pulls[len(curves[0].pulls) > 1 :]]
+    return [
+        (int(t), curves) for curves in distinct for t in curves[0].pulls[len(curves[0].pulls) > 1 :]
+    ]
 
 
 def regret_rows(

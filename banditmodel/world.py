@@ -80,7 +80,9 @@ class FixedMeans(World):
         return float(self.means[arm]), float(1 - self.means[arm]), 1.0, 0.0
 
     def best_mean(self, numbers: NumberSystem) -> Any:
-        return self._mean_and_complement(self.means[0] if self.symbols else max(self.means), numbers)[0]
+        return self._mean_and_complement(
+            self.means[0] if self.symbols else max(self.means), numbers
+        )[0]
 
     def gaps(self, numbers: NumberSystem) -> np.ndarray:
         """The best mean less each mean, subtracted before any rounding."""
@@ -161,7 +163,9 @@ def _best_mean(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Any
         raised = (*priors[:arm], (alpha + 1, beta), *priors[arm + 1 :])
         with numbers.working():
             if by_quadrature:
-                chance = BetaQuadrature(raised, 0).chances(*Counts.none(len(priors)).arrays())[arm, 0]
+                chance = BetaQuadrature(raised, 0).chances(*Counts.none(len(priors)).arrays())[
+                    arm, 0
+                ]
             else:
                 chance = chance_largest(raised, arm)
             weight = priors.count((alpha, beta)) * alpha / (alpha + beta)

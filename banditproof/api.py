@@ -58,4 +58,8 @@ def compare(
 
 
 def _flat(policies: Iterable[object]) -> list[object]:
-    return [one for given in policies for one in (values.items("", given) if values.is_list(given) else [given])]
+    return [
+        one
+        for given in policies
+        for one in (values.items("", given) if values.is_list(given) else [given])
+    ]

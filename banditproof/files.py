@@ -30,7 +30,9 @@ def check_writable(path: str | Path) -> None:
 
 def check_plot_path(path: str | Path) -> None:
     if Path(path).suffix.lower() not in PLOT_ENDINGS:
-        raise BanditError(f"cannot tell how to draw {path}; end its name in {', '.join(PLOT_ENDINGS)}")
+        raise BanditError(
+            f"cannot tell how to draw {path}; end its name in {', '.join(PLOT_ENDINGS)}"
+        )
     check_writable(path)
 
 
@@ -52,4 +54,6 @@ def write_atomically(path: str | Path, content: bytes) -> None:
 
 
 def _unwritable(path: str | Path, error: OSError) -> BanditError:
-    return BanditError(f"cannot write {path}: {error.strerror}; choose a folder that exists and has room")
+    return BanditError(
+        f"cannot write {path}: {error.strerror}; choose a folder that exists and has room"
+    )

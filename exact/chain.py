@@ -73,7 +73,9 @@ class Chain:
         first_drawn = 2 * arms + 3 * bool(policy.commitment)
         self.drawn = slice(first_drawn, first_drawn + arms * (policy.batch > 1))
         dtype = np.min_scalar_type(max(horizon + 1, arms))
-        self.rows = np.zeros((1, -(-self.drawn.stop * dtype.itemsize // 8) * 8 // dtype.itemsize), dtype)
+        self.rows = np.zeros(
+            (1, -(-self.drawn.stop * dtype.itemsize // 8) * 8 // dtype.itemsize), dtype
+        )
         self.rows[0, : 2 * arms] = self.start.wins + self.start.losses
         if policy.commitment:
             self.rows[0, self.cap] = min(policy.commitment.cap, horizon + 1)
@@ -117,7 +119,9 @@ class Chain:
 
     def _layer(self, t: int, moves: list[Move]) -> Layer:
         wins, losses = self._counts(self.rows)
-        return Layer(t, wins, losses, self.mass, self._deciding(), moves, self.dropped, self.doubted)
+        return Layer(
+            t, wins, losses, self.mass, self._deciding(), moves, self.dropped, self.doubted
+        )
 
     def _ask(self, states: np.ndarray, t: int) -> np.ndarray:
         """The rule's chances, of shape (arms, states)."""
@@ -131,7 +135,9 @@ class Chain:
         chances, doubtful = (self.rule.floats if floats else self.rule.exact)(wins, losses)
         if floats and doubtful.any():
             check = np.flatnonzero(doubtful)
-            chances[:, check], doubtful[check] = settled(self.rule, wins[:, check], losses[:, check])
+            chances[:, check], doubtful[check] = settled(
+                self.rule, wins[:, check], losses[:, check]
+            )
         if doubtful.any():
             if not isinstance(self.numbers, Floats | Precise):
                 state = Counts.column(wins, losses, int(doubtful.argmax()))
@@ -206,7 +212,10 @@ class Chain:
             self.mass = np.zeros(table.size)
         else:  # exact sums are dear, so the first arrival is stored and not added to zero
             self.mass = np.concatenate([flow[firsts] for _, firsts, flow in arrivals])
-            arrivals = [(np.delete(at, firsts), firsts, np.delete(flow, firsts)) for at, firsts, flow in arrivals]
+            arrivals = [
+                (np.delete(at, firsts), firsts, np.delete(flow, firsts))
+                for at, firsts, flow in arrivals
+            ]
         for places, _, flow in arrivals:
             np.add.at(self.mass, places, flow)
         self.rows = table.rows
@@ -226,7 +235,9 @@ class Chain:
             left, cap = commitment.after(left, cap, np.full(len(rows), won), commitment.terms)
             # Allowances that outlast the horizon are all alike, so their states merge.
             for column, allowance in ((self.left, left), (self.cap, cap)):
-                rows[:, column] = np.where(allowance >= self.horizon - t, self.horizon + 1, allowance)
+                rows[:, column] = np.where(
+                    allowance >= self.horizon - t, self.horizon + 1, allowance
+                )
             rows[:, self.held] = arm * (left > 0)
         rows[:, arm + self.arms * (not won)] += 1
         return rows

@@ -42,7 +42,9 @@ def _within(cost: Cost, limit: Cost, factor: float = 1) -> bool:
     return cost.seconds <= factor * limit.seconds and cost.size <= factor * limit.size
 
 
-def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem, limit: Cost) -> Cost:
+def estimate(
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, limit: Cost
+) -> Cost:
     """A ceiling on the cost, refined by short pilot runs if it leaves `limit` in doubt."""
     ceiling = _ceiling(policy, world, horizon, numbers)
     if _within(ceiling, limit) or not _within(ceiling, limit, _MOST_EXCESS):
@@ -58,7 +60,10 @@ def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem, 
         return ceiling
     # Follow the power law through the last two pilots.
     power = math.log(horizon / later[0]) / math.log(later[0] / earlier[0])
-    grown = (b * min(max(b / a, 1), 1e3) ** min(power, 50) for a, b in zip(earlier[1], later[1], strict=True))
+    grown = (
+        b * min(max(b / a, 1), 1e3) ** min(power, 50)
+        for a, b in zip(earlier[1], later[1], strict=True)
+    )
     seconds, size = map(min, grown, ceiling)
     return Cost(seconds, max(size, _curve_bytes(world, horizon)))
 
@@ -88,7 +93,9 @@ def _of_chain(
 
 
 @lru_cache(maxsize=1024)
-def _states(world: World, horizon: int, trimmed: bool, margins: tuple[int, ...]) -> tuple[float, float]:
+def _states(
+    world: World, horizon: int, trimmed: bool, margins: tuple[int, ...]
+) -> tuple[float, float]:
     """The states in all layers and in the last, if any arm may get any number of pulls."""
     step = -(-(horizon + 1) // _GRID)
     pulls = np.arange(0, horizon + 1, step, dtype=float)

@@ -15,7 +15,7 @@ _ALWAYS_FITS = 2**28
 
 @cache
 def capacity() -> float:
-    """Bytes that this process may use: the machine's, or less under a container's or shell's cap."""
+    """Bytes that we may use: the machine's, or less under a container's or a shell's cap."""
     caps = [psutil.virtual_memory().total]
     with suppress(OSError, ValueError):
         caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -28,8 +28,7 @@ def require(size: float, mend: str = SIMULATE, job: str = "the exact answer") ->
     if size > _ALWAYS_FITS and size > capacity():
         shown = f"about {size / 1e9:.3g}" if size < 1e300 else "over 1e290"
         raise TooLargeError(
-            f"{job} needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB "
-            f"can be had; {mend}"
+            f"{job} needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB can be had; {mend}"
         )
 
 
@@ -38,4 +37,6 @@ def state_bytes(arms: int, numbers: NumberSystem, t: int, denominators_grow: boo
     if isinstance(numbers, Floats):
         return 90.0 * arms
     fraction = 2 * t + 0.15 * t * t * denominators_grow
-    return (3 * arms + 4) * (120 + (0.5 * numbers.digits if isinstance(numbers, Precise) else fraction))
+    return (3 * arms + 4) * (
+        120 + (0.5 * numbers.digits if isinstance(numbers, Precise) else fraction)
+    )

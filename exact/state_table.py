@@ -28,7 +28,14 @@ class StateTable:
             if self.size == len(self._words):
                 self._reserve(2 * self.size)
             done, self.size = _insert(
-                rows.view(np.uint64), done, self._words, self.size, self._slots, places, firsts, before
+                rows.view(np.uint64),
+                done,
+                self._words,
+                self.size,
+                self._slots,
+                places,
+                firsts,
+                before,
             )
         return places, firsts[: self.size - before]
 

@@ -39,7 +39,10 @@ def schedule(policy: Policy) -> Schedule | None:
         return Schedule(1, ((False, False), (False, False)))
     cap = commitment.cap
     lefts = [cap] if math.isinf(cap) else list(range(int(min(cap, _MOST_SLOTS + 1)), 0, -1))
-    steps = [[commitment.after(left, cap, won, commitment.terms) for won in (True, False)] for left in lefts]
+    steps = [
+        [commitment.after(left, cap, won, commitment.terms) for won in (True, False)]
+        for left in lefts
+    ]
     if len(lefts) > _MOST_SLOTS or any(new_cap != cap for step in steps for _, new_cap in step):
         return None
     stays = [(won[0] > 0, lost[0] > 0) for won, lost in steps]
@@ -51,8 +54,8 @@ class _Edge(NamedTuple):
     cells: np.ndarray
 
 
-def _no_flow(blocks: int) -> _Edge:
-    return _Edge(np.tile(tile.EMPTY, (blocks, 1)), np.empty(0))
+def _no_flows() -> list[_Edge]:
+    return [_Edge(np.tile(tile.EMPTY, (blocks, 1)), np.empty(0)) for blocks in (UP, ALONG)]
 
 
 class Sweep:
@@ -74,8 +77,8 @@ class Sweep:
         totals = np.zeros((self.pulls + ALONG + UP, tile.TOTALS))
         doubts = [np.empty((0, 6))]
         # A tile is named by its first block's pulls since the start, and waits with its two edges.
-        waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(lambda: [_no_flow(UP), _no_flow(ALONG)])
-        wave = [((0, 0), waiting.default_factory())] if self.pulls else []
+        waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(_no_flows)
+        wave = [((0, 0), _no_flows())] if self.pulls else []
         with Workers(threads) as workers:
             while wave:
                 size = sum(edge.cells.nbytes for _, edges in wave for edge in edges)
@@ -89,7 +92,11 @@ class Sweep:
                             waiting[after][side] = edges[side]
                 reached(min(sum(place) for place, _ in wave))
                 ready = min((a // ALONG + b // UP for a, b in waiting), default=0)
-                wave = [(p, waiting.pop(p)) for p in sorted(waiting) if p[0] // ALONG + p[1] // UP == ready]
+                wave = [
+                    (p, waiting.pop(p))
+                    for p in sorted(waiting)
+                    if p[0] // ALONG + p[1] // UP == ready
+                ]
         self._settle(np.concatenate(doubts), totals)
         return totals[: self.pulls]
 
@@ -97,7 +104,10 @@ class Sweep:
         place, edges = job
         every, seed = np.concatenate([edge.boxes for edge in edges]), place == (0, 0)
         boxes = every[:UP], every[UP:]
-        (top, _, left, _), (_, bottom, _, right) = every.min(axis=0).tolist(), every.max(axis=0).tolist()
+        (top, _, left, _), (_, bottom, _, right) = (
+            every.min(axis=0).tolist(),
+            every.max(axis=0).tolist(),
+        )
         wins, losses = self.start.wins, self.start.losses
         if seed:
             top, bottom, left, right = wins[1], wins[1] + 1, wins[0], wins[0] + 1
@@ -105,7 +115,10 @@ class Sweep:
         stride = padded(right - left + 2 * ALONG + 3 * WIDTH) | WIDTH
         height, slots = bottom - top + 2 * UP + 3, self.plan.slots
         size = height * stride
-        totals, doubts = np.zeros((ALONG + UP, tile.TOTALS)), self._zeros("doubts", 6).reshape(-1, 6)
+        totals, doubts = (
+            np.zeros((ALONG + UP, tile.TOTALS)),
+            self._zeros("doubts", 6).reshape(-1, 6),
+        )
         doubts[0, 0] = 0
         leaving = self._zeros("leaving", (ALONG + UP) * slots * size)
         space = (
@@ -125,7 +138,10 @@ class Sweep:
         if found >= len(doubts):
             self._zeros("doubts", 6 * (found + 1))
             return self._run_tile(job)
-        edges[:] = _Edge(boxes[0], leaving[:along].copy()), _Edge(boxes[1], leaving[along:end].copy())
+        edges[:] = (
+            _Edge(boxes[0], leaving[:along].copy()),
+            _Edge(boxes[1], leaving[along:end].copy()),
+        )
         return place, edges, totals, doubts[1 : found + 1].copy()
 
     def _zeros(self, name: str, length: int) -> np.ndarray:
@@ -145,4 +161,6 @@ class Sweep:
         for at in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
             chances, unsettled = settled(self.rule, wins[:, at], pulls[:, at] - wins[:, at])
             wrong = np.where(unsettled, 1, np.abs(chances[0] - used[at]))
-            totals[times[at[0]] - self.start.t, tile.DOUBTED] += mass[at] @ (wrong * (wrong > 1e-15))
+            totals[times[at[0]] - self.start.t, tile.DOUBTED] += mass[at] @ (
+                wrong * (wrong > 1e-15)
+            )

@@ -32,7 +32,7 @@ _WIN, _LOSE, _MEAN, _COLUMN_MASS, _RELEASED, _ROW_MASS, WORK_ROWS = range(7)
 
 @outlined
 def _exchange(
-    frames: Any, origin: int, frame: Any, box: Any, cells: Any, at: int, outward: bool
+    frames: Any, origin: int, frame: Any, box: Any, cells: Any, at: int, outward: Any
 ) -> int:
     """Copy a flow's box in from packed `cells`, or move it out to them."""
     top, left, stride, size, slots = frame
@@ -80,7 +80,9 @@ def _clear(frames: Any, corner: int, frame: Any, rows: int, columns: int, kept: 
 
 
 @outlined
-def _note_doubts(doubts: Any, block: Any, wins: int, flows: Any, scratch: Any, negligible: float) -> float:
+def _note_doubts(
+    doubts: Any, block: Any, wins: int, flows: Any, scratch: Any, negligible: float
+) -> float:
     """List the doubtful states of a row, and return the mass of those too light to matter.
 
     `doubts[0, 0]` counts them, even past the end of the list.
@@ -144,10 +146,18 @@ def _row_stepper(stay_won: bool, stay_lost: bool, deciding: bool, several: bool)
                 store(work, _RELEASED * pitch + column, spread(0.0) if deciding else free)
             if deciding:
                 chosen = free * load(scratch, CHANCE * pitch + column)
-                first, second, mass = first + chosen, second + larger(free - chosen, 0.0), mass + free
+                first, second, mass = (
+                    first + chosen,
+                    second + larger(free - chosen, 0.0),
+                    mass + free,
+                )
             store(frames, along + column, first)
             store(frames, up + column, second)
-            store(work, _COLUMN_MASS * pitch + column, load(work, _COLUMN_MASS * pitch + column) + mass)
+            store(
+                work,
+                _COLUMN_MASS * pitch + column,
+                load(work, _COLUMN_MASS * pitch + column) + mass,
+            )
             firsts, seconds = firsts + first, seconds + second
             rewards = rewards + first * load(work, _MEAN * pitch + column)
         return firsts, seconds, rewards
@@ -162,7 +172,15 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
 
     @outlined
     def step_block(
-        frames: Any, places: Any, frame: Any, block: Any, rows: int, space: Any, model: Any, sums: Any, doubts: Any
+        frames: Any,
+        places: Any,
+        frame: Any,
+        block: Any,
+        rows: int,
+        space: Any,
+        model: Any,
+        sums: Any,
+        doubts: Any,
     ) -> None:
         pulls, other_pulls, least, columns, other_least = block
         work, scratch = space
@@ -177,7 +195,11 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
         for row in range(rows):
             doubtful = fill(block, row, scratch, params)
             other = _arrival(weights[1], other_least + row, other_pulls)
-            along, up, flows = places[0] + row * stride, places[1] + row * stride, (zero, zero, zero)
+            along, up, flows = (
+                places[0] + row * stride,
+                places[1] + row * stride,
+                (zero, zero, zero),
+            )
             for slot in range(slots if several else 0):
                 if slot != newest:
                     at = (along + slot * size, up + slot * size, up + slot * size + stride)
@@ -194,7 +216,9 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 work[_ROW_MASS, 0] = work[_COLUMN_MASS, 0] = 1.0
             if doubtful:
                 decided = (frames[along:], frames[up:])
-                sums[DOUBTED] += _note_doubts(doubts, block, other_least + row, decided, scratch, negligible)
+                sums[DOUBTED] += _note_doubts(
+                    doubts, block, other_least + row, decided, scratch, negligible
+                )
         sums[FIRST_ARM] += total(firsts)
         sums[SECOND_ARM] += total(seconds)
         sums[REWARD] += total(rewards)
@@ -236,8 +260,15 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 block = (corner[0] + across, corner[1] + rise, least, columns, first_row)
                 sums, spare = totals[rise + across], droppable[rise + across] / 4
                 step_block(
-                    frames, places, frame, block, rows, (work, scratch),
-                    (weights, params, spare / 64, seeded), sums, doubts,
+                    frames,
+                    places,
+                    frame,
+                    block,
+                    rows,
+                    (work, scratch),
+                    (weights, params, spare / 64, seeded),
+                    sums,
+                    doubts,
                 )
                 low, high, from_rows = _shrink(work[_ROW_MASS], rows, spare)
                 near, far, from_columns = _shrink(work[_COLUMN_MASS], end - least, spare)
@@ -246,7 +277,9 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                     _clear(frames, place, frame, rows, end - least, (low, high, near, far))
                 kept = (first_row + low, first_row + high, least + near, least + far)
                 for side in range(4):
-                    box[side] = below[side] = kept[side] if low < high and near < far else EMPTY[side]
+                    box[side] = below[side] = (
+                        kept[side] if low < high and near < far else EMPTY[side]
+                    )
             written = _exchange(frames, origins[0], frame, box, leaving, written, OUT)
         at = written
         for across in range(ALONG):

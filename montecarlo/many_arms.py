@@ -14,7 +14,9 @@ from banditmodel.rules.ties import lowest_tie
 from montecarlo.lanes import FINE, LANES, STRIDE, committer, next_reward, open_streams
 
 # Rows for each run, followed by six tables with a row for each arm, and then the rule's scratch.
-_HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (r * STRIDE for r in (0, 3, 4, 5, 6, 7, 8, 9))
+_HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (
+    r * STRIDE for r in (0, 3, 4, 5, 6, 7, 8, 9)
+)
 _RUN_ROWS, _TABLES = 10, 6
 
 
@@ -100,7 +102,10 @@ def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: flo
             rows = own.reshape(-1, STRIDE)[_RUN_ROWS:]
             wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
             frozen = 3 * arms if batch > 1 else 0
-            seen_wins, seen_losses = rows[frozen : frozen + arms], rows[frozen + arms : frozen + 2 * arms]
+            seen_wins, seen_losses = (
+                rows[frozen : frozen + arms],
+                rows[frozen + arms : frozen + 2 * arms],
+            )
             scores, scratch = rows[5 * arms : 6 * arms], rows[6 * arms :]
             if span[0] == first_pull:
                 open_streams(keys, seed, first_run + offset, runs)
@@ -120,12 +125,17 @@ def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: flo
                         rows[frozen + row, run] = rows[row, run]
                 for run in range(runs):
                     keys[2, run] = subkey(keys[1, run], t)
-                explore = score(seen_wins, seen_losses, float(t - age), keys[2], runs, scores, scratch, params)
+                explore = score(
+                    seen_wins, seen_losses, float(t - age), keys[2], runs, scores, scratch, params
+                )
                 _choose(own, scores, keys[2], runs, explore, even_ties, slack)
                 for run in range(runs):
                     if own[_BEST + run] != own[_BEST + run] and own[_HELD + STRIDE + run] == 0:
                         for arm in range(arms):
-                            start[0, arm], start[1, arm] = seen_wins[arm, run], seen_losses[arm, run]
+                            start[0, arm], start[1, arm] = (
+                                seen_wins[arm, run],
+                                seen_losses[arm, run],
+                            )
                         return run
                 pull(own, (wins, losses, means), keys[0], runs, t, terms)
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:

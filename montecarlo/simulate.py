@@ -45,7 +45,9 @@ class _Player:
             self.rows, params = two_arms.ROWS, pair.params
         else:
             scores = rule.scores()
-            self.kernel = many_arms.many_arm_kernel(scores.score, after, scores.even_ties, scores.slack)
+            self.kernel = many_arms.many_arm_kernel(
+                scores.score, after, scores.even_ties, scores.slack
+            )
             self.rows, params = many_arms.rows_needed(arms, scores.scratch_rows), scores.params
         wrapping = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
         self.setting = (policy.batch, *wrapping, params)
@@ -80,7 +82,9 @@ def simulate(
         blocks = range(0, runs, job.block)
         for moments in workers.map(lambda first: job.run(first, workers, advance), blocks):
             totals = [a + b for a, b in zip(totals, moments, strict=True)] if totals else moments
-    return Simulation(job.checkpoints, totals[: len(policies)], totals[len(policies) :], job.samples)
+    return Simulation(
+        job.checkpoints, totals[: len(policies)], totals[len(policies) :], job.samples
+    )
 
 
 class _Job:

@@ -34,7 +34,9 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         runs, step = self.runs + other.runs, other.mean - self.mean
         between = step**2 * (self.runs * other.runs / runs)
-        return Moments(runs, self.mean + step * (other.runs / runs), self.squares + other.squares + between)
+        return Moments(
+            runs, self.mean + step * (other.runs / runs), self.squares + other.squares + between
+        )
 
     @property
     def stderr(self) -> np.ndarray:

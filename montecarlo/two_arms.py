@@ -80,14 +80,17 @@ def two_arm_kernel(
             arm, ahead = state[_HELD + run], read_tuple(state, _NEXT + run, STRIDE, _TWO)
             second = arm == 1
             wins, losses = where(second, counts[2:], counts[:2])
-            won = where(second, ahead[1], ahead[0]) == 1
+            reward = where(second, ahead[1], ahead[0])
+            won = reward == 1
             settle(state, _HELD + run, arm, won, (wins, losses, t), terms)
-            write_tuple(state, _CARRY + run, STRIDE, advance(carry, counts, second, won, params))
-            pulled = wins + where(won, 1.0, 0.0), losses + where(won, 0.0, 1.0)
+            write_tuple(state, _CARRY + run, STRIDE, advance(carry, counts, second, reward, params))
+            pulled = wins + reward, losses + (1 - reward)
             write_tuple(state, run, STRIDE, where(second, counts[:2] + pulled, pulled + counts[2:]))
             mean = where(second, state[_MEANS + STRIDE + run], state[_MEANS + run])
-            reward = next_reward(keys[0, run], second, pulled[0] + pulled[1], mean)
-            write_tuple(state, _NEXT + run, STRIDE, where(second, (ahead[0], reward), (reward, ahead[1])))
+            fresh = next_reward(keys[0, run], second, np.int64(wins + losses) + 1, mean)
+            write_tuple(
+                state, _NEXT + run, STRIDE, where(second, (ahead[0], fresh), (fresh, ahead[1]))
+            )
 
     @kernel
     def simulate(

@@ -30,7 +30,9 @@ def _draw(priors: Any, seed: Any, first_run: int, keys: Any, means: Any, scratch
     for arm in range(len(means)):
         prior, small = (priors[arm, 0], priors[arm, 1]), min(priors[arm, 0], priors[arm, 1]) < 1
         odds = means[arm]
-        beta_draws.draw_odds(nothing_seen, prior, keys, arm * beta_draws.COUNTERS, small, odds, scratch)
+        beta_draws.draw_odds(
+            nothing_seen, prior, keys, arm * beta_draws.COUNTERS, small, odds, scratch
+        )
         for run in range(len(keys) if small else 0):
             odds[run] = fast_exp(odds[run])
         for run in range(len(keys)):

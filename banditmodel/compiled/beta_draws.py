@@ -9,7 +9,7 @@ accepted in a vectorised pass without a logarithm. The rest are settled one at a
 import math
 from typing import Any
 
-from banditmodel.compiled.functions import fast_log, sine_and_cosine
+from banditmodel.compiled.functions import fast_exp, fast_log, sine_and_cosine
 from banditmodel.compiled.jit import fused, outlined
 from banditmodel.compiled.primitives import where
 from banditmodel.compiled.randomness import subkey, uniform
@@ -43,8 +43,8 @@ def _settle(shape: float, normal: float, key: Any, counter: int) -> float:
     while True:
         d, w = _proposal(shape, normal)
         if w > -1:
-            rest = math.log1p(w) - w * (1 - w * (1 / 2 - w / 3))
-            if uniform(key, counter) >= -math.expm1(3 * d * rest):
+            rest = fast_log(1 + w) - w * (1 - w * (1 / 2 - w / 3))
+            if uniform(key, counter) >= 1 - fast_exp(3 * d * rest):
                 return d * (1 + w) ** 3
         key = subkey(key, counter + 1)
         normal = _normals(-2 * _log_uniform(key, -1), key, -2)[0]

@@ -36,7 +36,9 @@ def element(context: Any, builder: Any, array_type: Any, array: Any, at: Any) ->
 
 def _spaced(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     array, at, stride = args[:3]
-    places = (builder.add(at, builder.mul(stride, at.type(i))) for i in range(len(signature.args[3])))
+    places = (
+        builder.add(at, builder.mul(stride, at.type(i))) for i in range(len(signature.args[3]))
+    )
     return [element(context, builder, signature.args[0], array, place) for place in places]
 
 

@@ -51,7 +51,8 @@ class BetaQuadrature:
         size = alpha + beta
         # Centred on the mean, so that large counts do not cancel.
         log_mass = self.log_weight + (
-            alpha * (self.log_x - np.log(alpha / size)) + beta * (self.log_rest - np.log(beta / size))
+            alpha * (self.log_x - np.log(alpha / size))
+            + beta * (self.log_rest - np.log(beta / size))
         )
         masses = np.exp(log_mass - log_mass.max(axis=1, keepdims=True))
         low = self.log_x < self.log_rest
@@ -64,7 +65,14 @@ class BetaQuadrature:
 
 
 @kernel
-def _integrate(masses: np.ndarray, below: np.ndarray, row_of: np.ndarray, chances: np.ndarray, before: np.ndarray, sums: np.ndarray) -> None:
+def _integrate(
+    masses: np.ndarray,
+    below: np.ndarray,
+    row_of: np.ndarray,
+    chances: np.ndarray,
+    before: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     arms, states = row_of.shape
     nodes = masses.shape[1]
     for state in range(states):

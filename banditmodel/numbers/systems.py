@@ -25,7 +25,7 @@ class NumberSystem(ABC):
     def of(self, value: Any) -> Any:
         """An int, Fraction, fmpq or ball as a number of this system."""
 
-    def array(self, values: Sequence[Any]) -> np.ndarray:
+    def array(self, values: Sequence[Any] | np.ndarray) -> np.ndarray:
         return np.fromiter((self.of(value) for value in values), self.dtype, len(values))
 
     def working(self) -> AbstractContextManager[Any]:

@@ -34,5 +34,12 @@ def ucb1(ties: str = "even") -> Policy:
     ties = read_ties(ties)
     text = call_text(ucb1, ties=ties)
     # ln t is transcendental, so two arms tie only if their counts are the same.
-    index = Index(_mean_and_spread, 2, _width, _upper_bound, even_ties=ties == "even", rounding_hides_ties=False)
+    index = Index(
+        _mean_and_spread,
+        2,
+        _width,
+        _upper_bound,
+        even_ties=ties == "even",
+        rounding_hides_ties=False,
+    )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms))

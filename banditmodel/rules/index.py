@@ -98,7 +98,9 @@ class IndexRule(Rule):
     def scores(self) -> Scores:
         index = self._simulated
         rows = 2 * index.summary_length if index.needs_rival else 0
-        return Scores(index_compiled.scorer(index), self._tabled, rows, index.even_ties, index.slack)
+        return Scores(
+            index_compiled.scorer(index), self._tabled, rows, index.even_ties, index.slack
+        )
 
     def pair(self) -> Pair | None:
         return Pair(*index_compiled.pair_parts(self._simulated), self._paired)

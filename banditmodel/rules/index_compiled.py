@@ -71,9 +71,9 @@ def pair_parts(index: Index) -> tuple[Part, Part, Part]:
         return choose(value(first, second, context), value(second, first, context), explore)[0]
 
     @jitable
-    def advance(carry: Any, counts: Any, second: bool, won: bool, params: Any) -> Any:
-        wins = where(second, counts[2], counts[0]) + where(won, 1.0, 0.0)
-        losses = where(second, counts[3], counts[1]) + where(won, 0.0, 1.0)
+    def advance(carry: Any, counts: Any, second: bool, reward: float, params: Any) -> Any:
+        wins = where(second, counts[2], counts[0]) + reward
+        losses = where(second, counts[3], counts[1]) + (1 - reward)
         fresh = summary(wins, losses, where(second, params[1], params[0]))
         return where(second, carry[:length] + fresh, fresh + carry[length:])
 
@@ -133,7 +133,14 @@ def scorer(index: Index) -> Part:
 
     @jitable
     def score(
-        wins: Any, losses: Any, t: float, keys: Any, runs: int, scores: Any, scratch: Any, params: Any
+        wins: Any,
+        losses: Any,
+        t: float,
+        keys: Any,
+        runs: int,
+        scores: Any,
+        scratch: Any,
+        params: Any,
     ) -> float:
         beliefs, like, shared = params
         explore, context = schedule(t, shared)
@@ -148,8 +155,12 @@ def scorer(index: Index) -> Part:
                     own = summary(wins[arm, run], losses[arm, run], belief)
                     leader = read_tuple(scratch, run, stride, own)
                     second = read_tuple(scratch, runners_up + run, stride, own)
-                    second = where(own[0] > leader[0], leader, where(own[0] > second[0], own, second))
-                    write_tuple(scratch, run, stride, where(own[0] > leader[0], own, leader) + second)
+                    second = where(
+                        own[0] > leader[0], leader, where(own[0] > second[0], own, second)
+                    )
+                    write_tuple(
+                        scratch, run, stride, where(own[0] > leader[0], own, leader) + second
+                    )
         for arm in range(len(wins)):
             belief = read_tuple(beliefs, arm * len(like), 1, like)
             for run in range(runs):

@@ -34,7 +34,7 @@ class Pair(NamedTuple):
 
     begin: Part  # (counts, params) -> carry
     chance: Part  # (carry, counts, t, params) -> the chance of arm 0; NaN if the rule fails
-    advance: Part  # (carry, counts before the pull, arm 1 was pulled, won, params) -> carry
+    advance: Part  # (carry, counts before the pull, arm 1 was pulled, reward, params) -> carry
     params: Any
     tidy: Part = unchanged  # (carry, counts, params) -> carry; guards floats every few pulls
 

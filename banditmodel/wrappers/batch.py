@@ -9,7 +9,7 @@ from banditmodel.values import Number
 
 
 def batch(policy: PolicyLike, size: Number) -> Policy:
-    """Draw each pull independently from `policy` as it stood (counts and t) when the batch began."""
+    """Draw each pull independently from `policy` as it stood (counts and t) as its batch began."""
     inner = as_policy(policy)
     pulls = values.whole("size", size, 1)
     if pulls > 1 and inner.commitment:

@@ -20,7 +20,9 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        status = commands.main(_rejoined(arguments) or ["--help"], "banditproof", standalone_mode=False)
+        status = commands.main(
+            _rejoined(arguments) or ["--help"], "banditproof", standalone_mode=False
+        )
     except click.UsageError as error:
         return _refuse(f"{error.format_message()} See --help.")
     except BanditError as error:
@@ -51,7 +53,7 @@ def main() -> None:
     # We use no BLAS, whose threads only spin at start-up; collecting during imports is waste too.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
-    warnings.formatwarning = lambda message, *where: f"banditproof: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *where: f"banditproof: {message}\n"
     outcome: Future[int] = Future()
 
     def work() -> None:

@@ -41,10 +41,19 @@ def repeated(name: str, metavar: str, help: str) -> Decorator:
 
 
 means = repeated("--means", "P,Q,...", "The arms' means. Repeat for more instances.")
-prior = repeated("--prior", "A,B", "Draw the means from Beta(A, B). Repeat to give one for each arm.")
+prior = repeated(
+    "--prior", "A,B", "Draw the means from Beta(A, B). Repeat to give one for each arm."
+)
 arms = option("--arms", "K", "The number of arms, with --prior.  [default: 2]")
 world = together(means, prior, arms)
-horizon = option("--horizon", "T,...", "Numbers of pulls, such as 100,1e4.", required=True, multiple=True, callback=_joined)
+horizon = option(
+    "--horizon",
+    "T,...",
+    "Numbers of pulls, such as 100,1e4.",
+    required=True,
+    multiple=True,
+    callback=_joined,
+)
 curve = flag("--curve", "Give a row for every pull.")
 numbers = together(
     option("--numbers", "KIND", "float, rational, precise or symbolic.  [default: float]"),

@@ -24,7 +24,10 @@ class Comparison(Result[CompareRow]):
     wide_keys = ([], "difference")
 
     def cells(self, row: CompareRow) -> dict[str, str]:
-        first, second = ("" if row.regret_a is None else tables.rounded(*c.at(row.horizon)[:3]) for c in row.curves[:2])
+        first, second = (
+            "" if row.regret_a is None else tables.rounded(*c.at(row.horizon)[:3])
+            for c in row.curves[:2]
+        )
         return {
             **world_cell(row),
             "horizon": str(row.horizon),
@@ -49,7 +52,9 @@ class Comparison(Result[CompareRow]):
                 level = ", with 95% confidence over the whole curve" if row.runs else ""
                 notes.append(f"On {row.world}, {b} is worse {_spans(row.worse)}{level}.")
             elif row.worse is not None:
-                notes.append(f"On {row.world}, {b} is not surely worse at any horizon up to {row.horizon}.")
+                notes.append(
+                    f"On {row.world}, {b} is not surely worse up to horizon {row.horizon}."
+                )
         return notes
 
     def draw(self, ax: "Axes") -> None:
@@ -59,7 +64,10 @@ class Comparison(Result[CompareRow]):
         rows = self._longest()
         for series, row in enumerate(rows):
             self._draw_difference(ax, row, str(row.world), series)
-        drawing.title(ax, f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how([r.curves[2] for r in rows])}")
+        drawing.title(
+            ax,
+            f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how([r.curves[2] for r in rows])}",
+        )
 
     def _draw_difference(self, ax: "Axes", row: CompareRow, label: str, series: int) -> None:
         from banditproof.results import drawing
@@ -71,7 +79,14 @@ class Comparison(Result[CompareRow]):
         for at, (first, last) in enumerate(spans):
             name = f"{row.policy_b} is worse" + f": {first} to {last}" * (len(spans) == 1)
             shade = drawing.COLOURS[series % len(drawing.COLOURS)] if label else drawing.COLOURS[1]
-            ax.axvspan(first, last, color=shade, alpha=0.13, lw=0, label=None if at else drawing.literal(name))
+            ax.axvspan(
+                first,
+                last,
+                color=shade,
+                alpha=0.13,
+                lw=0,
+                label=None if at else drawing.literal(name),
+            )
 
     def figure(self, log_x: bool = False) -> "Figure":
         """For each world, both regrets above their difference."""

@@ -44,7 +44,9 @@ class Regrets(Result[RegretRow]):
         mixed = len({curve.method for curve in curves}) > 1
         for series, row in enumerate(longest.values()):
             label = row.policy + f", {row.world}" * (len(worlds) > 1)
-            drawing.draw_curve(ax, row.curve, label + f" ({drawing.how([row.curve])})" * mixed, series)
+            drawing.draw_curve(
+                ax, row.curve, label + f" ({drawing.how([row.curve])})" * mixed, series
+            )
         ax.set_ylabel("Expected regret")
         ax.set_ylim(bottom=0)
         drawing.title(ax, f"{self.rows[0].world}: " * (len(worlds) == 1) + drawing.how(curves))

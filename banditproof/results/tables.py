@@ -48,7 +48,8 @@ def _csv_cell(key: str, value: Any) -> Any:
 
 
 def _columns(records: list[Record]) -> list[str]:
-    return list(dict.fromkeys(key for record in records for key in record))
+    keys = dict.fromkeys(key for record in records for key in record)
+    return sorted(keys, key=lambda key: key == "exact")  # it can be very long
 
 
 def to_text(records: list[Record], style: str) -> str:
@@ -57,7 +58,9 @@ def to_text(records: list[Record], style: str) -> str:
 
     columns = [key for key in _columns(records) if any(row.get(key) for row in records)]
     cells = [[" ".join(row.get(key, "").split()) for key in columns] for row in records]
-    numeric = [all(_PLAIN_NUMBER.fullmatch(x) for x in column if x) for column in zip(*cells, strict=True)]
+    numeric = [
+        all(_PLAIN_NUMBER.fullmatch(x) for x in column if x) for column in zip(*cells, strict=True)
+    ]
     layout = {"table": "simple", "markdown": "pipe", "latex": "latex_raw"}.get(style, style)
     return tabulate(
         [[escaped(cell, style) for cell in row] for row in cells],
@@ -106,7 +109,8 @@ def accuracy(method: str, number: float | None, low: float | None, high: float |
     if number is None or low is None or high is None or low == high:
         return {}
     if method == "exact":
-        error = max(high - number, number - low)
+        shown = float(rounded(number, low, high))
+        error = max(high - shown, shown - low)
         unit = 10.0 ** math.floor(math.log10(error))
         return {"error at most": f"{math.ceil(error / unit) * unit:.0e}"}
     return {"95% interval": f"{rounded(low, low, high)} to {rounded(high, low, high)}"}

@@ -44,7 +44,9 @@ class _Thompson(Rule):
             posteriors = [(a + s, b + f) for (a, b), s, f in zip(self.priors, *seen, strict=True)]
             for arm, own in enumerate(posteriors):
                 twin = posteriors.index(own)
-                chances[arm, state] = chances[twin, state] if twin < arm else chance_largest(posteriors, arm)
+                chances[arm, state] = (
+                    chances[twin, state] if twin < arm else chance_largest(posteriors, arm)
+                )
         return Decisions(chances, np.zeros(wins.shape[1], bool))
 
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:

@@ -57,9 +57,9 @@ def _chance(carry: Any, counts: Any, t: Any, params: Any) -> Any:
 
 
 @jitable
-def _advance(carry: Any, counts: Any, second: Any, won: Any, params: Any) -> Any:
+def _advance(carry: Any, counts: Any, second: Any, reward: Any, params: Any) -> Any:
     base, offset, h, depth = carry
-    shapes = params[0]
+    shapes, won = params[0], reward == 1
     a, b = counts[0] + shapes[0], counts[1] + shapes[1]
     c, d = counts[2] + shapes[2], counts[3] + shapes[3]
     first_raised, second_raised = where(won, a, b), where(won, c, d)
@@ -95,7 +95,7 @@ def _begin(counts: Any, params: Any) -> Any:
                 counts[2] if kind > 2 else zero + made * (kind == 2),
                 zero + made * (kind == 3),
             )
-            carry = _advance(carry, so_far, kind >= 2, kind % 2 == 0, params)
+            carry = _advance(carry, so_far, kind >= 2, 1 - kind % 2, params)
             if isinstance(carry[0], float):
                 carry = _tidy(carry, so_far, params)
     return carry

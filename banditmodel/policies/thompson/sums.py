@@ -137,5 +137,7 @@ def _fill(block: Any, row: int, scratch: np.ndarray, params: Any) -> bool:
     for column in range(0, block[3], WIDTH):
         g = load(scratch, _SUMS * stride + column)
         store(scratch, CHANCE * stride + column, smaller(larger(g, 0.0), 1.0))
-        store(scratch, _SUMS * stride + column, g - _terms(scratch, row, column, mantissa, exponent))
+        store(
+            scratch, _SUMS * stride + column, g - _terms(scratch, row, column, mantissa, exponent)
+        )
     return False

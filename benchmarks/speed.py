@@ -1,0 +1,134 @@
+"""Times whole commands beside the yardsticks, and prints each against its target.
+
+    python benchmarks/speed.py [WORD ...]
+
+With words, only the jobs whose names contain one of them run. Keep the machine otherwise idle.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import yardsticks
+
+TWO_ARMS = "--means 0.8,0.6"
+TEN_ARMS = "--means " + ",".join(map(str, yardsticks.TEN_ARMS))
+SIMULATION_SECONDS = 10
+
+
+class Job(NamedTuple):
+    name: str
+    target: str
+    measure: Callable[[], tuple[str, bool]]  # the figure, and whether it meets the target
+
+
+def command(line: str, **environment: str) -> tuple[float, float]:
+    """The seconds and peak gigabytes of one command."""
+    began = time.perf_counter()
+    arguments = [sys.executable, "-m", "banditproof", *line.split()]
+    child = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise SystemExit(f"failed: banditproof {line}")
+    return time.perf_counter() - began, usage.ru_maxrss / 1e6
+
+
+def warm(line: str) -> tuple[float, float]:
+    """The better of two tries, like the yardsticks; the first may also compile."""
+    return min(command(line), command(line))
+
+
+@cache
+def pulls_per_second(policy: str, world: str, horizon: int, threads: int = 1) -> float:
+    line = f"regret {policy} {world} --horizon {horizon} --method simulate --threads {threads}"
+    command(f"{line} --runs 1")
+    idle, runs = command(f"{line} --runs 1")[0], 256
+    while (busy := command(f"{line} --runs {runs}")[0] - idle) < 0.3:
+        runs *= 8
+    runs = round(runs * SIMULATION_SECONDS / busy / 256) * 256
+    return runs * horizon / command(f"{line} --runs {runs}")[0]
+
+
+def simulation(
+    policy: str, yardstick: str, ratio: float, horizon: int, world: str = TWO_ARMS
+) -> Job:
+    def measure() -> tuple[str, bool]:
+        means = yardsticks.TWO_ARMS if world == TWO_ARMS else yardsticks.TEN_ARMS
+        ours = pulls_per_second(policy, world, horizon)
+        reached = ours / yardsticks.pulls_per_second(yardstick, means)
+        return f"{reached:.1f} x ({ours / 1e6:,.0f} M pulls/s)", reached >= ratio
+
+    arms = "" if world == TWO_ARMS else ", ten arms"
+    return Job(f"simulate {policy}{arms}, horizon {horizon}", f"{ratio} x {yardstick}", measure)
+
+
+def against(name: str, ratio: float, ours: tuple, theirs: tuple) -> Job:
+    def measure() -> tuple[str, bool]:
+        reached = pulls_per_second(*ours) / pulls_per_second(*theirs)
+        return f"{reached:.2f} x", reached >= ratio
+
+    return Job(name, f"{ratio} x", measure)
+
+
+def dense(name: str, line: str, horizon: int, ratio: float) -> Job:
+    def measure() -> tuple[str, bool]:
+        seconds, size = warm(f"{line} --horizon {horizon} --threads 2")
+        reached = yardsticks.dense_seconds(horizon) / seconds
+        return f"{reached:.1f} x ({seconds:.2f} s, {size:.2f} GB)", reached >= ratio
+
+    return Job(f"{name}, horizon {horizon}", f"{ratio} x dense", measure)
+
+
+def timed(name: str, line: str, limit: float, cold: bool = False) -> Job:
+    def measure() -> tuple[str, bool]:
+        with tempfile.TemporaryDirectory() as empty:
+            seconds, size = command(line, NUMBA_CACHE_DIR=empty) if cold else warm(line)
+        return f"{seconds:.2f} s ({size:.2f} GB)", seconds <= limit
+
+    return Job(name, f"{limit} s", measure)
+
+
+def jobs() -> Iterator[Job]:
+    for policy, yardstick, ratio in (
+        ("thompson", "thompson", 50),
+        ("persistent(thompson)", "thompson", 40),
+        ("egreedy", "egreedy", 10),
+        ("ucb1", "ucb1", 10),
+    ):
+        for horizon in (100, 10_000):
+            yield simulation(policy, yardstick, ratio, horizon)
+    yield simulation("thompson", "thompson", 5, 20_000, TEN_ARMS)
+    plain = ("thompson", TWO_ARMS, 10_000)
+    yield against("two threads against one", 1.7, (*plain, 2), plain)
+    for policy in ("thompson", "egreedy", "persistent(thompson)", "persistent(egreedy)"):
+        ratio = 10 if "persistent" in policy else 20
+        yield dense(f"exact {policy}", f"regret {policy} {TWO_ARMS} --method exact", 1000, ratio)
+    thompson = "regret thompson --method exact"
+    yield timed(
+        "rational, horizon 50", f"{thompson} {TWO_ARMS} --horizon 50 --numbers rational", 10
+    )
+    yield timed(
+        "symbolic, horizon 30", f"{thompson} --means p,q --horizon 30 --numbers symbolic", 10
+    )
+    yield timed("50 digits, horizon 100", f"{thompson} {TWO_ARMS} --horizon 100 --digits 50", 60)
+    yield timed("three arms, horizon 50", f"{thompson} --means 0.8,0.6,0.3 --horizon 50", 10)
+    small = f"compare thompson persistent(thompson) {TWO_ARMS} --horizon 100"
+    yield timed("small job", small, 1.5)
+    yield timed("small job, cold cache", small, 15, cold=True)
+    yield timed("--help", "--help", 0.3)
+
+
+if __name__ == "__main__":
+    print("| Job | Target | Measured | Met |\n|---|---|---|---|")
+    for job in jobs():
+        if len(sys.argv) == 1 or any(word in job.name for word in sys.argv[1:]):
+            figure, met = job.measure()
+            print(
+                f"| {job.name} | {job.target} | {figure} | {'yes' if met else 'no'} |", flush=True
+            )

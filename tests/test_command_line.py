@@ -1,0 +1,213 @@
+import csv
+import io
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import banditproof as bp
+from banditproof.cli.main import run
+
+SMALL = "--means 0.8,0.6 --horizon 10"
+
+
+@pytest.fixture
+def ask(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(line):
+        status = run(shlex.split(line))
+        return status, *capsys.readouterr()
+
+    return command
+
+
+def rows(ask, line):
+    status, out, err = ask(f"{line} --format json")
+    assert (status, err) == (0, "")
+    return json.loads(out)["rows"]
+
+
+def test_the_main_job(ask, tmp_path):
+    line = 'compare thompson "persistent(thompson)" --means 0.99,0.79 --horizon 1000'
+    status, out, _ = ask(f"{line} --plot slump.png")
+    assert status == 0
+    assert all(part in out for part in ("2.1129492927", "2.0099329531", "from horizon 56 to 234"))
+    assert (tmp_path / "slump.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("thompson --means 1.2,0.5 --horizon 9", "from 0 to 1"),
+        ("thompson --means nan,0.5 --horizon 9", "must be a number"),
+        ("thompson --means 0,8,0,6 --horizon 9", "with a point"),
+        ("thompson --means '0,1; 0,1' --horizon 9", "decimal commas"),
+        ("thompson --means 0.8 --horizon 9", "two or more arms"),
+        ("thompson --means p,q --horizon 9", "--numbers symbolic"),
+        ("thompson --means 0.8,0.6 --horizon -5", "whole number"),
+        ("thompson --means 0.8,0.6 --horizon 2.5", "whole number"),
+        ("thompson --means 0.8,0.6 --horizon 10,000", "grouped digits"),
+        ("thompson --means 0.8,0.6 --horizon 1e999999999", "digits"),
+        ("thompson --means 0.8,0.6", "--horizon"),
+        ("thompson --horizon 9", "--means"),
+        (f"thomson {SMALL}", "did you mean 'thompson'"),
+        (f"'persistent(thomson)' {SMALL}", "did you mean 'thompson'"),
+        (f"'egreedy(epsilom=1)' {SMALL}", "did you mean 'epsilon'"),
+        (f"'egreedy(epsilon=0,1)' {SMALL}", "with a point"),
+        (f"'egreedy(epsilon=2)' {SMALL}", "from 0 to 1"),
+        (f"'batch(thompson)' {SMALL}", "size"),
+        (f"'batch(persistent(ucb1), 2)' {SMALL}", "cannot wrap"),
+        (f"'persistent(thompson' {SMALL}", "expected ')'"),
+        (f"'__import__(\"os\")' {SMALL}", "unknown policy"),
+        (f"'thompson(prior=[(1,1),(1,2),(1,3)])' {SMALL}", "3 priors"),
+        (f"thompson {SMALL} --numbers rational --method simulate", "cannot be simulated"),
+        ("thompson --means 0.8,0.6 --horizon 1e11 --output no/such.csv", "cannot write"),
+        ("thompson --means 0.8,0.6 --horizon 1e11 --plot picture.doc", ".png"),
+        ("thompson --means 0.8,0.6 --horizon 1e6 --method exact", "GB of memory"),
+        ("thompson --prior 1,1 --arms 20 --horizon 100 --method exact", "--method simulate"),
+    ],
+)
+def test_bad_input_gets_one_line(ask, line, cause):
+    status, out, err = ask(f"regret {line}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Thompson --means 0.8, 0.6 --horizon 10",
+        "' thompson( prior = [1, 1] ) ' --means '(4/5, 6e-1)' --horizon 1e1",
+        "thompson() --means '.8 .6' --horizon 10^1 --method Exact",
+    ],
+)
+def test_input_as_people_type_it(ask, line):
+    assert rows(ask, f"regret {line}") == rows(ask, f"regret thompson {SMALL}")
+
+
+@pytest.mark.parametrize("method", ["exact", "simulate"])
+@pytest.mark.parametrize(
+    ("line", "regret"),
+    [
+        ("thompson --means 1,0 --horizon 0", 0),
+        ("thompson --prior 1,1 --horizon 0", 0),
+        ("thompson --means 1,1,1 --horizon 5", 0),
+        ("'ucb1(ties=first)' --means 0,0,0,1 --horizon 2", 2),
+        ("'egreedy(epsilon=0)' --means 1,0 --horizon 50", 1),
+    ],
+)
+def test_edges(ask, line, regret, method):
+    (row,) = rows(ask, f"regret {line} --method {method}")
+    assert row["low"] <= row["regret"] == regret <= row["high"]
+
+
+def test_rows_come_in_the_order_asked_and_say_their_method(ask):
+    found = rows(
+        ask, "regret ucb1 uniform --means 0.8,0.6 --means 0.1,0.2 --horizon 1e5,3 --runs 9"
+    )
+    assert [(r["means"][0], r["policy"], r["horizon"], r["method"]) for r in found] == [
+        (mean, policy, *rest)
+        for mean in (0.8, 0.1)
+        for policy in ("ucb1", "uniform")
+        for rest in ((100_000, "simulate"), (3, "exact"))
+    ]
+
+
+def test_the_settings_repeat_the_result(ask):
+    line = "regret ucb1 --prior 1/3,2 --arms 3 --horizon 40 --method simulate --seed 7 --runs 99"
+    document = json.loads(ask(f"{line} --format json")[1])
+    settings = document["settings"]
+    again = getattr(bp, settings.pop("command"))(*settings.pop("policies"), **settings)
+    assert json.loads(again.to_text("json"))["rows"] == document["rows"]
+
+
+def test_a_curve_has_every_pull_and_each_arms_chance(ask):
+    found = rows(ask, "regret thompson --means 1,0 --horizon 3 --curve --numbers rational")
+    assert [row["exact"] for row in found[:2]] == ["1/2", "5/6"]
+    assert found[1]["arm_chances"] == pytest.approx([2 / 3, 1 / 3])
+    assert [row["horizon"] for row in found] == [1, 2, 3]
+
+
+def test_a_symbolic_difference_is_factored(ask):
+    (row,) = rows(
+        ask, "compare thompson 'persistent(thompson)' --means p,q --horizon 2 --numbers symbolic"
+    )
+    assert (row["exact"], row["difference"]) == ("-(p - q)**2/6", None)
+
+
+def test_labels_stay_text(ask):
+    line = f"regret ucb1 {SMALL} --label '=a|b_$\\x$<i>'"
+    (row,) = csv.DictReader(io.StringIO(ask(f"{line} --format csv")[1]))
+    assert row["policy"].startswith("'=")
+    assert r"=a\|b\_\$\\x\$\<i\>" in ask(f"{line} --format markdown")[1]
+    assert r"b\_\$\textbackslash{}x\$" in ask(f"{line} --format latex")[1]
+    assert ask(f"{line} --plot fine.pdf")[0] == 0
+    assert "<i>" not in bp.regret("ucb1", means=[1, 0], horizon=2, label="<i>")._repr_html_()
+
+
+def test_wide_output_to_a_file(ask, tmp_path):
+    assert ask("regret uniform --means 1,0 --horizon 2,4 --wide --output t.csv") == (0, "", "")
+    (row,) = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+    assert (float(row["T=2"]), float(row["T=4"])) == (1, 2)
+
+
+def test_results_convert_and_plot():
+    from matplotlib.figure import Figure
+
+    result, ax = bp.regret([bp.ucb1, "uniform"], means=[1, 0], horizon=[2, 4]), Figure().subplots()
+    assert list(result.to_frame().regret) == [1, 1, 1, 2]
+    assert result.plot(ax=ax) is ax
+    assert [line.get_ydata()[-1] for line in ax.lines] == [1, 2]
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return done.stdout
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, banditproof.cli.main as m; m.run(['--help']); print(sorted(sys.modules))"
+    assert "'numpy'" not in python(code)
+
+
+def test_a_second_process_compiles_nothing():
+    code = (
+        "import banditproof as bp\n"
+        "for how in ('exact', 'simulate'):\n"
+        "    bp.regret('persistent(egreedy(epsilon=%s))', means=[1, 0], horizon=3, method=how)"
+    )
+    python(code % 0.1)
+    log = python(code % 0.2, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded" in log
+    assert "data saved" not in log
+
+
+@pytest.mark.parametrize("job", ["--horizon 1e10", "--horizon 2500 --method exact"])
+def test_ctrl_c_stops_the_work(job):
+    line = [
+        sys.executable,
+        "-m",
+        "banditproof",
+        "regret",
+        "thompson",
+        "--means",
+        "0.5,0.4",
+        *job.split(),
+    ]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as child:
+        time.sleep(2)
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=30)[1] == "banditproof: interrupted\n"
+    assert child.returncode == 130

@@ -1,0 +1,52 @@
+import math
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from flint import ctx
+from numba import njit
+
+import banditproof as bp
+from banditmodel.compiled.functions import fast_exp, fast_log, sine_and_cosine
+from banditmodel.counts import Counts
+from banditmodel.numbers.beta_exact import chance_largest
+from banditmodel.numbers.beta_float import BetaQuadrature
+from banditmodel.numbers.systems import Floats, Rationals
+from banditmodel.values import beta_priors
+from banditmodel.world import BetaPrior
+
+
+@pytest.mark.parametrize(
+    "priors",
+    ["0.5,0.5 2,3", "1.5,2.5 0.7,4 3,0.9", "1,1 2,3 5,1", "0.001,0.001 0.01,2", "0.5,1 2,3"],
+)
+def test_the_series_and_the_quadrature_agree(priors):
+    shapes = beta_priors(priors.split())
+    floats = BetaQuadrature(shapes, 0).chances(*Counts.none(len(shapes)).arrays())[:, 0]
+    with ctx.workprec(120):
+        exact = [chance_largest(shapes, arm) for arm in range(len(shapes))]
+        assert abs(float(sum(exact) - 1)) < 1e-30
+    assert floats == pytest.approx([float(x) for x in exact], abs=2e-15)
+
+
+def test_the_expected_best_mean():
+    assert BetaPrior(beta_priors((1, 1)) * 5).best_mean(Rationals()) == Rationals().of(
+        Fraction(5, 6)
+    )
+    assert BetaPrior(beta_priors((1, 1)) * 99).best_mean(Floats()) == pytest.approx(0.99, abs=1e-14)
+    found = bp.regret("uniform", prior="1/2,1/2", horizon=1, numbers="precise", digits=60)
+    with mpmath.workdps(70):  # E[best] is 1/2 + 2/pi^2, and a uniform pull earns 1/2
+        assert abs(mpmath.mpf(found.exact) - 2 / mpmath.pi**2) < 1e-60
+
+
+def test_an_irrational_answer_is_not_given_as_a_fraction():
+    with pytest.raises(bp.BanditError, match="irrational"):
+        bp.regret("egreedy", prior="1/2,1/2", horizon=3, numbers="rational")
+
+
+def test_the_vector_functions_match_the_library():
+    every = njit(lambda x: (fast_log(abs(x) ** 9), fast_exp(400 * x), *sine_and_cosine(x)))
+    for x in np.linspace(-1.57, 1.57, 1000):
+        wanted = (9 * math.log(abs(x)), math.exp(400 * x), math.sin(x), math.cos(x))
+        assert every(x) == pytest.approx(wanted, rel=2e-15, abs=2e-15)

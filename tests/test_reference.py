@@ -1,0 +1,48 @@
+"""Values computed elsewhere; each section of reference.json gives its origin."""
+
+from fractions import Fraction
+
+import pytest
+from cases import REFERENCE
+
+import banditproof as bp
+from banditanalysis.registry import BUILT_IN
+
+
+def rows(section):
+    found = [r for r in REFERENCE[section]["rows"] if r["policy"].split("(")[0] in BUILT_IN]
+    return pytest.mark.parametrize("row", found, ids=lambda row: row["policy"])
+
+
+def ask(row, **options):
+    world = {key: row[key] for key in ("means", "prior", "arms", "horizon") if key in row}
+    return bp.regret(row["policy"], method="exact", **world, **options)
+
+
+@rows("small_horizons")
+def test_small_horizons(row):
+    exact, floats = ask(row, numbers="rational").value, ask(row)
+    if isinstance(row["regret"], str):
+        assert exact == Fraction(row["regret"])
+    else:
+        assert float(exact) == pytest.approx(row["regret"], abs=1e-14)
+    assert floats.low <= exact <= floats.high <= floats.low + 1e-9
+
+
+@rows("long_horizons")
+def test_long_horizons(row):
+    found = ask(row)
+    assert found.regret == pytest.approx(row["regret"], abs=1e-8)
+    assert found.high - found.low <= 1e-9
+
+
+@rows("persistence_is_worse")
+def test_where_persistence_is_worse(row):
+    policy = row["policy"]
+    found = bp.compare(policy, f"persistent({policy})", means=row["means"], horizon=1000)
+    assert (found.method, found.worse) == ("exact", row["worse"])
+
+
+@rows("reward_moments")
+def test_mean_reward(row):
+    assert ask(row).reward == pytest.approx(row["reward"], rel=1e-11)
