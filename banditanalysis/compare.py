@@ -38,14 +38,14 @@ class CompareRow(WorldRow):
 def worse_spans(first: Curve, difference: Curve) -> list[Span]:
     """The spans of horizons at which the difference is surely positive.
 
-    Regret never falls, so between two simulated points the difference can drop by no more than
+    Regret never falls, so between two computed points the difference can drop by no more than
     the first policy's regret grows. A span crosses a gap only if its margin covers that.
     """
-    pulls, sure = difference.pulls, difference.surely_positive()
+    pulls, floor = difference.pulls, difference.floor()
+    sure = floor > 0
     joined = sure[:-1] & sure[1:]
-    if difference.band is not None:
-        margin = (difference.values - difference.band)[:-1]
-        joined &= (np.diff(pulls) == 1) | (margin > np.diff(first.values))
+    for gap in np.flatnonzero(joined & (np.diff(pulls) > 1)):
+        joined[gap] = floor[gap] > first.values[gap + 1] - first.values[gap]
     starts, ends = sure & ~np.append(False, joined), sure & ~np.append(joined, False)
     return list(zip(pulls[starts].tolist(), pulls[ends].tolist(), strict=True))
 

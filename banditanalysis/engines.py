@@ -8,10 +8,11 @@ import numpy as np
 
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
+from banditmodel import limits
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
 from banditmodel.world import World
-from exact import cost, memory
+from exact import cost, long_runs, memory
 from exact.regret import exact_regret
 from montecarlo.simulate import simulate
 from montecarlo.statistics import MISS, Moments
@@ -66,21 +67,36 @@ def run(job: Job, question: Question, dense: bool = False, keep_runs: bool = Fal
     if not job.exact:
         return _simulated(job, question, dense, keep_runs)
     curves = [
-        exact_curve(p, job.world, job.horizon, question.numbers, question.threads)
-        for p in job.policies
+        exact_curve(policy, job.world, job.horizons, question.numbers, question.threads, dense)
+        for policy in job.policies
     ]
+    common = min((curve.pulls for curve in curves), key=len)
+    curves = [curve.only(common) for curve in curves]
     return curves + [curve.less(curves[0]) for curve in curves[1:]]
 
 
 def exact_curve(
-    policy: Policy, world: World, horizon: int, numbers: NumberSystem, threads: int
+    policy: Policy,
+    world: World,
+    horizons: list[int],
+    numbers: NumberSystem,
+    threads: int,
+    dense: bool = False,
 ) -> Curve:
-    found = exact_regret(policy, world, horizon, numbers, threads)
+    """Every pull, or past a shortcut's reach only checkpoints. Beyond the largest horizon that
+    users may give lies the limit."""
+    known = long_runs.shortcut(policy, world, numbers)
+    pulls = np.arange(min(max(horizons), known.reach if known else limits.HORIZON) + 1)
+    found = exact_regret(policy, world, int(pulls[-1]), numbers, threads)
+    if known and max(horizons) > known.reach:
+        later = checkpoints(horizons, dense)
+        pulls = np.append(pulls, later := later[later > known.reach])
+        found = known.extend(found, [h if h <= limits.HORIZON else None for h in later.tolist()])
     if isinstance(numbers, Precise):
-        missing = numbers.digits * 3.33 + 8 - found.regret[-1].rel_accuracy_bits()
+        missing = numbers.digits * 3.322 + 4 - found.regret[-1].rel_accuracy_bits()
         if missing > 0 and not found.doubtful and numbers.guard_bits < 10_000:
             wider = replace(numbers, guard_bits=4 * numbers.guard_bits + 256)
-            return exact_curve(policy, world, horizon, wider, threads)
+            return exact_curve(policy, world, horizons, wider, threads, dense)
     elif isinstance(numbers, Floats) and (width := found.width) > numbers.tolerance:
         cause = "near ties that cannot be settled" if found.doubtful else "the rounding of floats"
         warnings.warn(
@@ -88,7 +104,6 @@ def exact_curve(
             f"{cause}; --numbers precise can narrow it",
             stacklevel=2,
         )
-    pulls = np.arange(horizon + 1)
     return Curve(pulls, found.regret, numbers, found.low, found.high, found.arm_chances)
 
 

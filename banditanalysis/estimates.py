@@ -1,14 +1,12 @@
 """A number with the interval that says how good it is, at each point of a curve."""
 
-import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
 
-from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic
+from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic, outward
 
 
 class Estimate(NamedTuple):
@@ -37,15 +35,6 @@ def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Esti
         with mpmath.workdps(numbers.digits):
             value = mpmath.mpf((int(mantissa), int(exponent)))
         return Estimate(float(number), *outward(number), digits, value)
-
-
-def outward(ball: arb) -> tuple[float, float]:
-    """The nearest floats that enclose a ball."""
-    low, high = float(ball.lower()), float(ball.upper())
-    return (
-        low if ball >= low else math.nextafter(low, -math.inf),
-        high if ball <= high else math.nextafter(high, math.inf),
-    )
 
 
 @dataclass(frozen=True)
@@ -79,6 +68,12 @@ class Curve:
     def error_at(self, pulls: int) -> float | None:
         return None if self.stderr is None else float(self.stderr[self.place(pulls)])
 
+    def only(self, pulls: np.ndarray) -> "Curve":
+        """An exact curve at some of its points."""
+        at = np.searchsorted(self.pulls, pulls)
+        low, high = (None if ends is None else ends[at] for ends in (self.low, self.high))
+        return replace(self, pulls=pulls, values=self.values[at], low=low, high=high)
+
     def less(self, other: "Curve") -> "Curve":
         """The difference of two exact curves."""
         with self.numbers.working():
@@ -87,7 +82,8 @@ class Curve:
             return difference
         return replace(difference, low=self.low - other.high, high=self.high - other.low)
 
-    def surely_positive(self) -> np.ndarray:
+    def floor(self) -> np.ndarray:
+        """What the curve is surely above, at all its points at once. Balls stand for themselves."""
         if self.band is not None:
-            return self.values > self.band
-        return (self.values if self.low is None else self.low) > 0
+            return self.values - self.band
+        return self.values if self.low is None else self.low

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, TypedDict
 
+from banditanalysis.loading import load_names
 from banditanalysis.policy_text import read_policy
 from banditmodel import limits, values
 from banditmodel.errors import BanditError, unknown
@@ -32,6 +34,7 @@ class Options(TypedDict, total=False):
     seed: Number | None
     threads: Number | None
     label: str | Iterable[str] | None
+    load: str | Path | Iterable[str | Path] | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Question:
     seed: int
     threads: int
     labels: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
     names: Mapping[str, Any] = field(default_factory=dict)
 
     def policies(self, given: Iterable[Any]) -> list[tuple[str, Policy]]:
@@ -76,6 +80,7 @@ class Question:
             "runs": self.runs,
             "seed": self.seed,
             "label": self.labels,
+            "load": self.files,
         }
 
 
@@ -99,7 +104,8 @@ def read_question(horizon: Numbers, options: Options) -> Question:
     horizons = [values.whole("the horizon", h) for h in values.items("the horizon", horizon)]
     if not horizons:
         raise BanditError("give at least one horizon, such as 1000")
-    label = given.get("label", [])
+    label, load = given.get("label", []), given.get("load", [])
+    files = [str(file) for file in ([load] if isinstance(load, str | Path) else load)]
     return Question(
         worlds,
         horizons,
@@ -109,6 +115,8 @@ def read_question(horizon: Numbers, options: Options) -> Question:
         values.whole("the seed", given.get("seed", 0), 0, limits.SEED),
         read_threads(given.get("threads")),
         [label] if isinstance(label, str) else [str(text) for text in label],
+        files,
+        load_names(files),
     )
 
 

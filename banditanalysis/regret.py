@@ -41,8 +41,9 @@ def regret_row(label: str, world: World, curve: Curve, horizon: int) -> RegretRo
     found, reward, chances = curve.at(horizon), None, None
     if found.number is not None:
         reward = horizon * world.best_mean(Floats()) - found.number
-    if curve.arm_chances is not None and horizon and not isinstance(curve.numbers, Symbolic):
-        chances = [float(chance) for chance in curve.arm_chances[horizon - 1]]
+    known = curve.arm_chances
+    if known is not None and 0 < horizon <= len(known) and not isinstance(curve.numbers, Symbolic):
+        chances = [float(chance) for chance in known[horizon - 1]]
     return RegretRow(
         world,
         label,

@@ -10,3 +10,5 @@ PRIOR_EXPONENT = 6  # a prior's alpha and beta lie between 10^-6 and 10^6
 TEXT_LENGTH = 200_000
 NUMBER_LENGTH = 300  # also the largest power of ten, so every number fits a float
 NESTING = 16  # brackets within brackets in policy text
+POINTS = 10_001  # in the support of discrete_thompson
+VALUES = 10_000  # in a list for tune

@@ -25,7 +25,7 @@ class Policy:
 
     def check(self, world: World, horizon: int) -> None:
         """Refuse, before any work, a world in which the policy has no meaning."""
-        self.plan(world.arms, 0).check(world, horizon)
+        self.plan(world.arms, 0).check(world, horizon, self.batch > 1)
 
     def __repr__(self) -> str:
         return self.text
@@ -34,17 +34,30 @@ class Policy:
 PolicyLike = Policy | Callable[..., Policy]
 
 
+def as_made(maker: Callable[..., Any]) -> Any:
+    """What `maker` gives with its defaults: brackets are optional."""
+    for parameter in inspect.signature(maker).parameters.values():
+        if parameter.default is parameter.empty:
+            name = getattr(maker, "__name__", "the function")
+            raise BanditError(f"{name} needs a value for {parameter.name}, in brackets")
+    return maker()
+
+
 def as_policy(given: Any) -> Policy:
-    """A policy, or the function that makes one, called with its defaults."""
-    if callable(given):
-        needed = [p for p in inspect.signature(given).parameters.values() if p.default is p.empty]
-        if needed:
-            name = getattr(given, "__name__", "the function")
-            raise BanditError(f"{name} needs a value for {needed[0].name}, in brackets")
-        given = given()
+    given = as_made(given) if callable(given) else given
     if not isinstance(given, Policy):
         raise BanditError(f"expected a policy such as thompson, not {str(given)[:60]!r}")
     return given
+
+
+def uncommitted(wrapper: str, given: Any) -> Policy:
+    """`given` as a policy that `wrapper` may make repeat its pulls."""
+    inner = as_policy(given)
+    if inner.commitment:
+        raise BanditError(
+            f"{wrapper} cannot wrap {inner}: both would say how long a decision lasts; use one"
+        )
+    return inner
 
 
 def call_text(maker: Callable[..., Any], *inner: Policy, **arguments: Any) -> str:

@@ -39,6 +39,10 @@ class World(ABC):
     def weights(self, arm: int) -> tuple[float, float, float, float]:
         """(w, l, w + l, slope): a win has chance (w + slope * wins) / (w + l + slope * pulls)."""
 
+    def can_happen(self, arm: int) -> tuple[bool, bool]:
+        """Whether the arm can win, and whether it can lose."""
+        return True, True
+
     @abstractmethod
     def best_mean(self, numbers: NumberSystem) -> Any:
         """E[the largest mean]."""
@@ -83,6 +87,9 @@ class FixedMeans(World):
         return self._mean_and_complement(
             self.means[0] if self.symbols else max(self.means), numbers
         )[0]
+
+    def can_happen(self, arm: int) -> tuple[bool, bool]:
+        return self.means[arm] != 0, self.means[arm] != 1
 
     def gaps(self, numbers: NumberSystem) -> np.ndarray:
         """The best mean less each mean, subtracted before any rounding."""

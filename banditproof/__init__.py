@@ -18,7 +18,9 @@ else:
 
         if importlib.util.find_spec(f"{__name__}.{name}") or (name[0] == "_" and name != "__all__"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.public"), name)
+        public = importlib.import_module(f"{__name__}.public")
+        globals().update({known: getattr(public, known) for known in public.__all__})
+        return getattr(public, name)
 
     def __dir__() -> list[str]:
         return [*__getattr__("__all__"), "__version__"]

@@ -1,17 +1,21 @@
 """The questions that users ask. Each command calls the function of the same name."""
 
-from collections.abc import Iterable
-from typing import Unpack
+from collections.abc import Callable, Iterable
+from typing import Any, Unpack
 
 from banditanalysis.compare import compare_rows
+from banditanalysis.limit import limit_row
 from banditanalysis.question import Options, read_question
 from banditanalysis.regret import regret_rows
-from banditmodel import values
+from banditanalysis.tune import read_family, read_search, tune_rows
+from banditmodel import limits, values
 from banditmodel.policy import PolicyLike
 from banditmodel.values import Numbers
 from banditproof.progress import shown
 from banditproof.results.comparison import Comparison
+from banditproof.results.limits import Limits
 from banditproof.results.regrets import Regrets
+from banditproof.results.tuning import Tuning
 
 PolicyOrText = PolicyLike | str
 
@@ -55,6 +59,41 @@ def compare(
     settings = question.settings(policy for _, policy in labelled)
     rows = compare_rows(labelled, question, curve)
     return Comparison(rows, {"command": "compare", **settings, "curve": curve})
+
+
+@shown()
+def tune(
+    policy: str | Callable[[Any], PolicyOrText],
+    *,
+    over: Numbers,
+    horizon: Numbers,
+    **options: Unpack[Options],
+) -> Tuning:
+    """The value of one parameter with the least regret.
+
+    `policy` is text with a `?`, such as "edecay(c=?)", or a function from a value to a policy.
+    `over` is a range "0.1:100", whole numbers "1..20", or a list.
+    """
+    question = read_question(horizon, options)
+    family = read_family(policy, question)
+    search = read_search(over, family)
+    rows = list(tune_rows(family, search, question))
+    settings = question.settings([])
+    del settings["policies"]
+    name = policy if isinstance(policy, str) else "the policy"
+    tried = over if isinstance(over, str) else [str(value) for value in search.first]
+    return Tuning(rows, {"command": "tune", "policy": name, "over": tried, **settings})
+
+
+@shown()
+def limit(*policies: PolicyOrText | Iterable[PolicyOrText], **options: Unpack[Options]) -> Limits:
+    """The regret as the horizon grows without end, where it is known to be finite."""
+    question = read_question(limits.HORIZON, options)
+    labelled = question.policies(_flat(policies))
+    rows = [limit_row(*named, world, question) for world in question.worlds for named in labelled]
+    settings = question.settings(policy for _, policy in labelled)
+    del settings["horizon"]
+    return Limits(rows, {"command": "limit", **settings})
 
 
 def _flat(policies: Iterable[object]) -> list[object]:

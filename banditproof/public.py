@@ -1,29 +1,57 @@
 """Every name that `import banditproof` offers."""
 
 from banditmodel.errors import BanditError, TooLargeError
+from banditmodel.numbers.maths import exp, kl, log, sqrt
+from banditmodel.policies.binary_thompson import binary_thompson
+from banditmodel.policies.discrete_thompson import discrete_thompson
 from banditmodel.policies.egreedy import egreedy
+from banditmodel.policies.greedy import edecay, greedy
+from banditmodel.policies.kg import kg
+from banditmodel.policies.klucb import klucb
 from banditmodel.policies.thompson import thompson
 from banditmodel.policies.ucb1 import ucb1
 from banditmodel.policies.uniform import uniform
 from banditmodel.policy import Policy
+from banditmodel.user.decorators import choice_rule, index_rule, length_rule
 from banditmodel.wrappers.batch import batch
+from banditmodel.wrappers.open_loop import open_loop
 from banditmodel.wrappers.persistent import persistent
-from banditproof.api import compare, regret
+from banditproof.api import compare, limit, regret, tune
 from banditproof.results.comparison import Comparison
+from banditproof.results.limits import Limits
 from banditproof.results.regrets import Regrets
+from banditproof.results.tuning import Tuning
 
 __all__ = [
     "BanditError",
     "Comparison",
+    "Limits",
     "Policy",
     "Regrets",
     "TooLargeError",
+    "Tuning",
     "batch",
+    "binary_thompson",
+    "choice_rule",
     "compare",
+    "discrete_thompson",
+    "edecay",
     "egreedy",
+    "exp",
+    "greedy",
+    "index_rule",
+    "kg",
+    "kl",
+    "klucb",
+    "length_rule",
+    "limit",
+    "log",
+    "open_loop",
     "persistent",
     "regret",
+    "sqrt",
     "thompson",
+    "tune",
     "ucb1",
     "uniform",
 ]

@@ -88,8 +88,8 @@ def dense(name: str, line: str, horizon: int, ratio: float) -> Job:
 def timed(name: str, line: str, limit: float, cold: bool = False) -> Job:
     def measure() -> tuple[str, bool]:
         with tempfile.TemporaryDirectory() as empty:
-            seconds, size = command(line, NUMBA_CACHE_DIR=empty) if cold else warm(line)
-        return f"{seconds:.2f} s ({size:.2f} GB)", seconds <= limit
+            seconds, _ = command(line, NUMBA_CACHE_DIR=empty) if cold else warm(line)
+        return f"{seconds:.2f} s", seconds <= limit
 
     return Job(name, f"{limit} s", measure)
 
@@ -109,6 +109,25 @@ def jobs() -> Iterator[Job]:
     for policy in ("thompson", "egreedy", "persistent(thompson)", "persistent(egreedy)"):
         ratio = 10 if "persistent" in policy else 20
         yield dense(f"exact {policy}", f"regret {policy} {TWO_ARMS} --method exact", 1000, ratio)
+    for policy, yardstick, ratio in (
+        ("klucb", "klucb", 10),
+        ("greedy", "egreedy", 5),
+        ("edecay", "egreedy", 5),
+        ("kg", "egreedy", 5),
+        ("binary_thompson(0.8,0.6)", "thompson", 50),
+        ("discrete_thompson", "thompson", 2),
+    ):
+        yield simulation(policy, yardstick, ratio, 10_000)
+    for form in ("persistent({},cap=1,add=1)", "batch({},10)", "open_loop({})"):
+        for policy in ("thompson", "egreedy"):
+            wrapped = form.format(policy)
+            yield against(f"wrapper {wrapped}", 0.5, (wrapped, *plain[1:]), (policy, *plain[1:]))
+    for policy in ("greedy", "edecay", "kg", "thompson"):
+        yield dense(
+            f"Bayes regret of {policy}", f"regret {policy} --prior 1,1 --method exact", 450, 1
+        )
+    binary = f"regret binary_thompson(0.8,0.6) {TWO_ARMS} --horizon 1e4 --method exact"
+    yield timed("binary bandit, horizon 10000", binary, 10)
     thompson = "regret thompson --method exact"
     yield timed(
         "rational, horizon 50", f"{thompson} {TWO_ARMS} --horizon 50 --numbers rational", 10

@@ -18,11 +18,13 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from banditmodel.counts import Counts
+from banditmodel.counts import Counts, distinct_counts
 from banditmodel.errors import BanditError
+from banditmodel.numbers.real import LenientReal, Real
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
-from banditmodel.world import World
+from banditmodel.world import FixedMeans, World
+from banditmodel.wrappers.commitment import Length
 from exact import memory
 from exact.budget import droppable_mass, settled
 from exact.state_table import StateTable
@@ -52,6 +54,14 @@ class Layer:
     doubted: Any  # mass so far that met a near tie which could not be settled
 
 
+def merges_counts(policy: Policy, world: World) -> bool:
+    """Whether only the differences between two arms' counts matter, so that states can merge."""
+    counts_matter = not isinstance(world, FixedMeans) or (
+        policy.commitment and policy.commitment.length
+    )
+    return not counts_matter and policy.plan(world.arms, 0).differences_only
+
+
 class Chain:
     """Iterating gives the layers from `start` to the horizon, inside `numbers.working()`."""
 
@@ -68,6 +78,7 @@ class Chain:
         self.start = start or Counts.none(arms)
         self.rule = policy.plan(arms, horizon)
         self.recurrence = self.rule.recurrence(numbers)
+        self.merges = merges_counts(policy, world)
         self.dropped, self.doubted = 0.0, numbers.of(0)
         self.held, self.left, self.cap = range(2 * arms, 2 * arms + 3)
         first_drawn = 2 * arms + 3 * bool(policy.commitment)
@@ -231,7 +242,8 @@ class Chain:
                 rows[:, self.drawn] = 0
         if commitment:
             cap, left = rows[:, self.cap].astype(float), rows[:, self.left].astype(float)
-            left[asked] = cap[asked]
+            length = commitment.length
+            left[asked] = self._lengths(length, rows[asked], arm, t) if length else cap[asked]
             left, cap = commitment.after(left, cap, np.full(len(rows), won), commitment.terms)
             # Allowances that outlast the horizon are all alike, so their states merge.
             for column, allowance in ((self.left, left), (self.cap, cap)):
@@ -240,7 +252,17 @@ class Chain:
                 )
             rows[:, self.held] = arm * (left > 0)
         rows[:, arm + self.arms * (not won)] += 1
+        for counts in (rows[:, :2], rows[:, 2:4]) if self.merges else ():
+            counts -= counts.min(axis=1, keepdims=True)
         return rows
+
+    def _lengths(self, length: Length, rows: np.ndarray, arm: int, t: int) -> Any:
+        if not len(rows):
+            return 0
+        seen = (counts[arm : arm + 1] for counts in self._counts(rows))
+        present, (row_of,) = distinct_counts(np.zeros(1, int), *seen)
+        real = LenientReal if isinstance(self.numbers, Floats) else Real
+        return np.array([length.exact(s, f, t, real) for _, s, f in present.tolist()])[row_of]
 
     def _carried(self, parents: np.ndarray, arm: int, won: bool) -> Any:
         if not self.recurrence:

@@ -11,9 +11,9 @@ from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import quietly
 from banditmodel.world import FixedMeans, World
-from exact import memory, sweep, tile
+from exact import differences, long_runs, memory, sweep, tile
 from exact.chain import Chain
-from exact.pulls import follow, is_tuned, observe
+from exact.pulls import by_differences, follow, is_tuned, observe
 
 # Seconds on two cores: for a cell of a tile, and for each arm in a state or layer of the chain.
 _CELL, _STATE, _LAYER = 3.2e-10, 1.2e-7, 1.5e-4
@@ -46,6 +46,7 @@ def estimate(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, limit: Cost
 ) -> Cost:
     """A ceiling on the cost, refined by short pilot runs if it leaves `limit` in doubt."""
+    horizon = long_runs.chain_length(policy, world, horizon, numbers)
     ceiling = _ceiling(policy, world, horizon, numbers)
     if _within(ceiling, limit) or not _within(ceiling, limit, _MOST_EXCESS):
         return ceiling
@@ -76,7 +77,7 @@ def _pilot(policy: Policy, world: World, horizon: int, numbers: NumberSystem) ->
     with quietly():
         if is_tuned(policy, world, numbers):
             pulls = follow(policy, world, horizon, numbers)
-            return Cost(pulls.work * _CELL, max(pulls.peak, 1))
+            return Cost(pulls.work * _CELL * policy.plan(2, 0).effort, max(pulls.peak, 1))
         if isinstance(world, FixedMeans) and world.symbols:
             world = replace(world, means=(0.5,) * world.arms)
         floats = numbers if isinstance(numbers, Floats) else Floats(0)
@@ -116,9 +117,13 @@ def _ceiling(policy: Policy, world: World, horizon: int, numbers: NumberSystem) 
     trimmed = isinstance(numbers, Floats)
     states, widest = _states(world, horizon, trimmed, ())
     plan = sweep.schedule(policy) if is_tuned(policy, world, numbers) else None
-    if plan:
+    if plan and by_differences(policy, world):
+        variance = max(w * lose for w, lose, *_ in map(world.weights, range(2)))
+        widest = horizon * (16 * math.sqrt(horizon * variance) + 40)
+        cost = Cost(horizon * widest / 2 * differences.CELL_COST * _CELL, 64 * widest)
+    elif plan:
         cells = _states(world, horizon, trimmed, tile.OVERHEAD)[0]
-        cost = Cost(cells * plan.slots * _CELL, 32 * widest * plan.slots)
+        cost = Cost(cells * plan.slots * _CELL * policy.plan(2, 0).effort, 32 * widest * plan.slots)
     else:
         carried = _carried_states(policy, world.arms, horizon)
         last = _states(world, max(horizon - 1, 0), trimmed, ())[1] + widest

@@ -10,8 +10,8 @@ from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import task
 from banditmodel.world import FixedMeans, World
-from exact import sweep, tile
-from exact.chain import Chain
+from exact import differences, sweep, tile
+from exact.chain import Chain, merges_counts
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Pulls:
 
 def is_tuned(policy: Policy, world: World, numbers: NumberSystem) -> bool:
     return world.arms == 2 and isinstance(numbers, Floats) and sweep.schedule(policy) is not None
+
+
+def by_differences(policy: Policy, world: World) -> bool:
+    """Whether a tuned job can use the smaller chain."""
+    plan = sweep.schedule(policy)
+    return bool(plan and plan.slots == 1) and merges_counts(policy, world)
 
 
 def follow(
@@ -51,15 +57,21 @@ def follow(
 
         plan = sweep.schedule(policy) if is_tuned(policy, world, numbers) else None
         if plan and isinstance(numbers, Floats):
-            tiles = sweep.Sweep(policy.plan(2, horizon), plan, world, horizon, numbers, start)
-            totals = tiles.run(threads, reached)
+            rule = policy.plan(2, horizon)
+            if by_differences(policy, world) and not start.t and (pair := rule.pair()):
+                totals, peak = differences.run(
+                    pair, plan.stays[1], world, horizon, numbers, reached
+                )
+            else:
+                tiles = sweep.Sweep(rule, plan, world, horizon, numbers, start)
+                totals, peak = tiles.run(threads, reached), tiles.peak_bytes
             return Pulls(
                 totals[:, [tile.FIRST_ARM, tile.SECOND_ARM]],
                 totals[:, tile.REWARD],
                 np.cumsum(totals[:, tile.DROPPED]) - totals[:, tile.DROPPED],
                 np.cumsum(totals[:, tile.DOUBTED]),
                 totals[:, tile.CELLS].sum(),
-                tiles.peak_bytes,
+                peak,
             )
         return observe(Chain(policy, world, horizon, numbers, start), reached)
 

@@ -12,7 +12,7 @@ from banditmodel.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
-from banditmodel.rules.rule import SCRATCH_ROWS, Rule
+from banditmodel.rules.rule import Rule
 from banditmodel.work import Workers
 from banditmodel.world import World
 from exact import memory, tile
@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
 def schedule(policy: Policy) -> Schedule | None:
     """Runs the wrapper's own rule to see whether it fits the slots of a tile."""
     commitment = policy.commitment
-    if policy.batch > 1:
+    if policy.batch > 1 or (commitment and commitment.length):
         return None
     if not commitment:
         return Schedule(1, ((False, False), (False, False)))
@@ -70,6 +70,7 @@ class Sweep:
         self.kernel = tile.tile_kernel(rows.open, rows.fill, plan.stays, plan.slots > 1)
         self.model = ((world.weights(0), world.weights(1)), rows.params)
         self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
+        self.scratch = rows.scratch
         self.space = threading.local()
         self.peak_bytes = 0
 
@@ -114,7 +115,7 @@ class Sweep:
         # An odd number of vectors, so that the rows do not share cache sets.
         stride = padded(right - left + 2 * ALONG + 3 * WIDTH) | WIDTH
         height, slots = bottom - top + 2 * UP + 3, self.plan.slots
-        size = height * stride
+        size, pitch = height * stride, padded(max(stride + height, self.scratch[1])) | WIDTH
         totals, doubts = (
             np.zeros((ALONG + UP, tile.TOTALS)),
             self._zeros("doubts", 6).reshape(-1, 6),
@@ -124,8 +125,8 @@ class Sweep:
         space = (
             self._zeros("frames", (1 + ALONG) * slots * size),
             leaving,
-            aligned_zeros(tile.WORK_ROWS, padded(stride + height)),
-            aligned_zeros(SCRATCH_ROWS, padded(stride + height)),
+            aligned_zeros(tile.WORK_ROWS, pitch),
+            aligned_zeros(self.scratch[0], pitch),
             np.empty(1 + ALONG, np.int64),
             totals,
             doubts,

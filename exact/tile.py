@@ -50,7 +50,7 @@ def _exchange(
 
 
 @outlined
-def _shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float]:
+def shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float]:
     """The range left when each end gives up at most `droppable`, and the mass given up."""
     start, end, head, tail = 0, length, 0.0, 0.0
     while start < end and head + masses[start] <= droppable:
@@ -60,6 +60,17 @@ def _shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float
         tail += masses[end - 1]
         end -= 1
     return start, end, head + tail
+
+
+@jitable
+def summed(masses: Any) -> float:
+    sums, whole = spread(0.0), len(masses) & -WIDTH
+    for at in range(0, whole, WIDTH):
+        sums = sums + load(masses, at)
+    rest = total(sums)
+    for at in range(whole, len(masses)):
+        rest += masses[at]
+    return rest
 
 
 @outlined
@@ -270,8 +281,8 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                     sums,
                     doubts,
                 )
-                low, high, from_rows = _shrink(work[_ROW_MASS], rows, spare)
-                near, far, from_columns = _shrink(work[_COLUMN_MASS], end - least, spare)
+                low, high, from_rows = shrink(work[_ROW_MASS], rows, spare)
+                near, far, from_columns = shrink(work[_COLUMN_MASS], end - least, spare)
                 sums[DROPPED] += from_rows + from_columns
                 for place in places:
                     _clear(frames, place, frame, rows, end - least, (low, high, near, far))

@@ -18,7 +18,8 @@ from banditmodel.rules.rule import Part
 
 LANES = 256
 STRIDE = LANES + 8  # keeps the rows of state out of each other's cache sets
-FINE = -1  # a kernel's result, or else the run at which the rule gave no answer
+# A kernel returns one of these, or else the run at which the rule gave no answer.
+FINE, BAD_LENGTH = -1, -2
 
 
 @jitable
@@ -51,18 +52,54 @@ def _held(state: np.ndarray, at: int, chosen: float) -> float:
 
 
 @cache
-def committer(after: Part | None) -> tuple[Part, Part]:
+def committer(after: Part | None, length: Part | None) -> tuple[Part, Part]:
     """One part replaces a fresh choice by the arm held; the other records the pull's outcome.
 
     The wrapper's state (arm, left, cap) is at `at`, `at + STRIDE` and `at + 2 STRIDE`.
     """
     if after is None:
         return _chosen, _nothing
+    allowance, measured = _allowance(length) if length else _the_cap, length is not None
 
     @jitable
     def settle(state: np.ndarray, at: int, arm: float, won: bool, seen: Any, terms: Any) -> None:
         left, cap = state[at + STRIDE], state[at + 2 * STRIDE]
-        left, cap = after(where(left > 0, left, cap), cap, won, terms)
+        allowed = where(left > 0, left, allowance(cap, seen, terms[1]))
+        renewed = after(allowed, cap, won, terms[0])
+        # A length rule that failed leaves its counts behind, as negative numbers.
+        left, cap = (
+            where(allowed >= 1, renewed, (-1 - seen[0], -1 - seen[1])) if measured else renewed
+        )
         state[at], state[at + STRIDE], state[at + 2 * STRIDE] = arm, left, cap
 
     return _held, settle
+
+
+@jitable
+def _the_cap(cap: float, seen: Any, params: Any) -> float:
+    return cap
+
+
+def _allowance(length: Part) -> Part:
+    @jitable
+    def rounded(cap: float, seen: Any, params: Any) -> float:
+        """A whole number that rounding left just short is still whole."""
+        return np.floor(length(seen[0], seen[1], seen[2], params) * (1 + 2.0**-50))
+
+    return rounded
+
+
+@jitable
+def length_failed(state: np.ndarray, at: int, runs: int, t: int, report: Any) -> bool:
+    """If a run's length rule failed, report its wins, losses and t."""
+    failures = 0
+    for run in range(runs):
+        failures += state[at + STRIDE + run] < 0
+    for run in range(runs if failures else 0):
+        if state[at + STRIDE + run] < 0:
+            report[0, 0], report[1, 0] = (
+                -1 - state[at + STRIDE + run],
+                -1 - state[at + 2 * STRIDE + run],
+            )
+            report[0, 1] = t
+    return failures > 0

@@ -11,7 +11,16 @@ from banditmodel.compiled.primitives import where
 from banditmodel.compiled.randomness import subkey, uniform
 from banditmodel.rules.rule import Part
 from banditmodel.rules.ties import lowest_tie
-from montecarlo.lanes import FINE, LANES, STRIDE, committer, next_reward, open_streams
+from montecarlo.lanes import (
+    BAD_LENGTH,
+    FINE,
+    LANES,
+    STRIDE,
+    committer,
+    length_failed,
+    next_reward,
+    open_streams,
+)
 
 # Rows for each run, followed by six tables with a row for each arm, and then the rule's scratch.
 _HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (
@@ -68,8 +77,11 @@ def _report(own: Any, tables: Any, start: Any, runs: int, out: Any) -> None:
 
 
 @cache
-def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: float) -> Part:
-    hold, settle = committer(after)
+def many_arm_kernel(
+    score: Part, wrapper: tuple[Part | None, Part | None], even_ties: bool, slack: float
+) -> Part:
+    hold, settle = committer(*wrapper)
+    measured = wrapper[1] is not None
 
     @jitable
     def pull(own: Any, tables: Any, keys: Any, runs: int, t: int, terms: Any) -> None:
@@ -138,6 +150,8 @@ def many_arm_kernel(score: Part, after: Part | None, even_ties: bool, slack: flo
                             )
                         return run
                 pull(own, (wins, losses, means), keys[0], runs, t, terms)
+                if measured and length_failed(own, _HELD, runs, t, start):
+                    return BAD_LENGTH
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:
                     _report(own, (wins, losses, means), start, runs, regrets[reported, offset:])
                     reported += 1

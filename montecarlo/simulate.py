@@ -10,11 +10,13 @@ from banditmodel.compiled.vectors import aligned_zeros
 from banditmodel.counts import Counts
 from banditmodel.errors import BanditError
 from banditmodel.numbers.real import LenientReal
+from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
+from banditmodel.rules.rule import converted
 from banditmodel.work import Advance, Workers, task
 from banditmodel.world import World
 from montecarlo import many_arms, two_arms
-from montecarlo.lanes import FINE, LANES, STRIDE
+from montecarlo.lanes import BAD_LENGTH, FINE, LANES, STRIDE
 from montecarlo.statistics import Moments
 from montecarlo.worlds import means_of_runs
 
@@ -38,30 +40,47 @@ class _Player:
     def __init__(self, policy: Policy, arms: int, horizon: int) -> None:
         self.rule = rule = policy.plan(arms, horizon)
         commitment, pair = policy.commitment, rule.pair() if arms == 2 else None
-        after = commitment.after if commitment else None
+        self.length = length = commitment.length if commitment else None
+        wrapper = (commitment.after if commitment else None, length.pulls if length else None)
+        if length:
+            length.prepare()
         if pair:
             staged = policy.batch > 1 or not rule.trusted
-            self.kernel = two_arms.two_arm_kernel(*pair[:3], pair.tidy, after, staged)
+            self.kernel = two_arms.two_arm_kernel(*pair[:3], pair.tidy, wrapper, staged)
             self.rows, params = two_arms.ROWS, pair.params
         else:
             scores = rule.scores()
             self.kernel = many_arms.many_arm_kernel(
-                scores.score, after, scores.even_ties, scores.slack
+                scores.score, wrapper, scores.even_ties, scores.slack
             )
             self.rows, params = many_arms.rows_needed(arms, scores.scratch_rows), scores.params
-        wrapping = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
-        self.setting = (policy.batch, *wrapping, params)
+        cap, terms = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
+        self.setting = (
+            policy.batch,
+            cap,
+            (terms, converted(length.params, float) if length else ()),
+            params,
+        )
 
     def space(self) -> tuple[np.ndarray, np.ndarray]:
         return aligned_zeros(self.rows * STRIDE), aligned_zeros(3, STRIDE).view(np.uint64)
 
     def play(self, arrays: tuple[Any, ...], runs: Any, start: Counts) -> None:
         counts = np.array([start.wins, start.losses], dtype=float)
-        if self.kernel(*arrays, (runs, counts, *self.setting)) != FINE:
-            wins, losses = counts.astype(np.int64)[:, :, None]  # where the kernel stopped
-            self.rule.exact(wins, losses, LenientReal)  # raises a fuller message if it can
-            state = Counts.column(wins, losses, 0)
-            raise BanditError(f"the rule {self.rule.name} gave NaN at {state}; make it a number")
+        outcome = self.kernel(*arrays, (runs, counts, *self.setting))
+        if outcome == FINE:
+            return
+        # The kernel left the state in `counts`. Python can usually say more about what is wrong.
+        wins, losses = counts.astype(np.int64)[:, :, None]
+        with Floats().working():
+            if outcome == BAD_LENGTH and self.length:
+                name, seen = self.length.name, (int(wins[0, 0]), int(losses[0, 0]), int(wins[1, 0]))
+                self.length.exact(*seen, LenientReal)
+                state = "wins {}, losses {}, t = {}".format(*seen)
+            else:
+                name, state = self.rule.name, str(Counts.column(wins, losses, 0))
+                self.rule.exact(wins, losses, LenientReal)
+        raise BanditError(f"the rule {name} gave NaN in floats at {state}; guard against overflow")
 
 
 def simulate(

@@ -9,7 +9,16 @@ from banditmodel.compiled.jit import jitable, kernel, outlined
 from banditmodel.compiled.primitives import read_tuple, where, write_tuple
 from banditmodel.compiled.randomness import crossed, subkey
 from banditmodel.rules.rule import Part, unchanged
-from montecarlo.lanes import FINE, LANES, STRIDE, committer, next_reward, open_streams
+from montecarlo.lanes import (
+    BAD_LENGTH,
+    FINE,
+    LANES,
+    STRIDE,
+    committer,
+    length_failed,
+    next_reward,
+    open_streams,
+)
 
 # Where each part of the state begins. The counts come first. Each arm's next reward is drawn
 # ahead, so that the processor can overlap the hash with the policy's divisions.
@@ -43,10 +52,16 @@ def _report(state: Any, runs: int, origin: Any, out: Any) -> None:
 
 @cache
 def two_arm_kernel(
-    begin: Part, chance: Part, advance: Part, tidy: Part, after: Part | None, staged: bool
+    begin: Part,
+    chance: Part,
+    advance: Part,
+    tidy: Part,
+    wrapper: tuple[Part | None, Part | None],
+    staged: bool,
 ) -> Part:
     """When `staged`, chances are stored before use: to last a batch, or to be checked."""
-    hold, settle = committer(after)
+    hold, settle = committer(*wrapper)
+    measured = wrapper[1] is not None
     tidies = tidy is not unchanged
 
     @jitable
@@ -120,6 +135,8 @@ def two_arm_kernel(
                         start[0, 0], start[1, 0], start[0, 1], start[1, 1] = counts
                         return failed
                 pull(state, keys, runs, float(t), subkey(seed, -1 - t), like, (terms, params))
+                if measured and length_failed(state, _HELD, runs, t, start):
+                    return BAD_LENGTH
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:
                     _report(state, runs, origin, regrets[reported, offset:])
                     reported += 1

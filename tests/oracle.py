@@ -5,7 +5,7 @@ It shares no code with the product. An algorithm maps a history of (arm, reward)
 
 from fractions import Fraction
 from functools import cache
-from math import inf, log, sqrt
+from math import inf, log, prod, sqrt
 
 
 def counts(history, arms):
@@ -110,3 +110,67 @@ def uniform_prior_regret(algorithm, arms, horizon):
 
     every = histories(algorithm, arms, horizon, posterior_mean)
     return Fraction(horizon * arms, arms + 1) - sum(c * sum(r for _, r in h) for h, c in every)
+
+
+def posterior_means(history, arms):
+    return [Fraction(s + 1, s + f + 2) for s, f in counts(history, arms)]
+
+
+def edecay(rate):
+    return lambda h, arms: exploring(
+        min(Fraction(1), rate(len(h))), best_of(posterior_means(h, arms))
+    )
+
+
+def kg(last):
+    """The definition: the expected rise of the best mean after one more pull."""
+
+    def algorithm(history, arms):
+        means = posterior_means(history, arms)
+        scores = []
+        for arm, p in enumerate(means):
+            win, lose = (max(posterior_means((*history, (arm, r)), arms)) for r in (1, 0))
+            scores.append(p + (last - len(history)) * (p * win + (1 - p) * lose - max(means)))
+        return best_of(scores)
+
+    return algorithm
+
+
+def kl_index(s, n, level):
+    low, high = s / n, 1.0
+    while low < (q := (low + high) / 2) < high:
+        divergence = sum(k * log(k / n / x) for k, x in ((s, q), (n - s, 1 - q)) if k)
+        low, high = (q, high) if divergence <= level else (low, q)
+    return low
+
+
+def klucb(history, arms):
+    seen = counts(history, arms)
+    return best_of([kl_index(s, s + f, log(len(history))) if s + f else inf for s, f in seen])
+
+
+def over_hypotheses(hypotheses, first=False):
+    """Thompson sampling with a uniform prior on a list of instances."""
+
+    def algorithm(history, arms):
+        instances = hypotheses(arms)
+        weights = [
+            prod(m[k] if r else 1 - m[k] for k, r in history) * Fraction(1) for m in instances
+        ]
+        shares = [
+            [w * c for c in best_of(m, first)] for w, m in zip(weights, instances, strict=True)
+        ]
+        return [sum(column) / sum(weights) for column in zip(*shares, strict=True)]
+
+    return algorithm
+
+
+def open_loop(inner, length, ends_on_loss=False):
+    def algorithm(history, arms):
+        left = 0
+        for t, (arm, reward) in enumerate(history):
+            left = (left or length(*counts(history[:t], arms)[arm], t)) - 1
+            left *= reward or not ends_on_loss
+        return only(history[-1][0], arms) if left else inner(history, arms)
+
+    return algorithm

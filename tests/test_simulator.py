@@ -33,7 +33,7 @@ def test_two_arms(policy):
 
 @pytest.mark.parametrize(
     "policy",
-    [p for p in EVERY if "binary" not in p and (p in PLAIN or "thompson" in p.split("(")[1][:8])],
+    [p for p in EVERY if "binary" not in p and (p in PLAIN or "(thompson" in p)],
 )
 def test_three_arms(policy):
     assert distance(policy, 9, means=[0.5, 0.2, 0.75]) < LIMIT

@@ -14,7 +14,7 @@ from banditmodel.compiled.primitives import where
 _ATANH = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(9, -1, -1))
-_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(11, -1, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(13, -1, -1))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
@@ -22,11 +22,13 @@ _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head ha
 
 @fused
 def _polynomial(x: float, coefficients: Any) -> float:
-    """Highest power first. Even and odd powers form two chains, which run side by side."""
-    square, high, low = x * x, coefficients[0], coefficients[1]
-    for k in range(2, len(coefficients), 2):
-        high, low = high * square + coefficients[k], low * square + coefficients[k + 1]
-    return high * x + low
+    """Highest power first: 4n + 2 terms, in groups that do not wait for each other."""
+    square, value = x * x, coefficients[0] * x + coefficients[1]
+    fourth = square * square
+    for k in range(2, len(coefficients), 4):
+        high = coefficients[k] * x + coefficients[k + 1]
+        value = value * fourth + (high * square + (coefficients[k + 2] * x + coefficients[k + 3]))
+    return value
 
 
 @fused
@@ -41,8 +43,8 @@ def fast_log(x: float) -> float:
 
 @fused
 def fast_exp(x: float) -> float:
-    """e^x, with x first held within [-700, 700]."""
-    x = where(x < -700.0, -700.0, where(x > 700.0, 700.0, x))
+    """e^x, with x first held within [-708, 709]."""
+    x = where(x < -708.0, -708.0, where(x > 709.0, 709.0, x))
     exponent = np.rint(x * (1 / _LN2))
     rest = (x - exponent * _LN2_HEAD) - exponent * _LN2_TAIL
     return _polynomial(rest, _EXP) * np.int64((np.int64(exponent) + 1023) << 52).view(np.float64)

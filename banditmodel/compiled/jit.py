@@ -41,6 +41,11 @@ def outlined(function: Function) -> Function:
     return _part(function)
 
 
+def allocating(function: Function) -> Function:
+    """Like `jitable`, for code that makes arrays or lists. It must not return them to a kernel."""
+    return _part(function, forceinline=True, _nrt=True)
+
+
 def fused(function: Function) -> Function:
     """Like `jitable`, and a multiply and an add may be rounded as one."""
     return _part(function, forceinline=True, fastmath={"contract"})

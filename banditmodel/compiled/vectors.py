@@ -21,6 +21,7 @@ from banditmodel.compiled.primitives import element
 
 WIDTH = 8
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_ONES = _FLOATS([1.0] * WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
@@ -70,7 +71,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, _FLOATS(None), mask)  # place WIDTH reads a zero
 
 
 def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -95,6 +96,10 @@ def _elementwise(instruction: Callable[..., Any]) -> Any:
     return operation
 
 
+def _maximum(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
 def _define(python_operator: Any, instruction: str) -> None:
     operation = _elementwise(lambda b, x, y: getattr(b, instruction)(x, y, flags=("contract",)))
 
@@ -107,7 +112,8 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
-larger = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+larger = _elementwise(_maximum)
+at_most = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<=", x, y), _ONES, _FLOATS(None)))
 smaller = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 
 
@@ -116,15 +122,39 @@ def spread(_: Any, scalar: Any) -> Any:
     return _vector(scalar), lambda c, builder, s, args: _spread(c, builder, scalar, args[0])
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = args[0]
-        for gap in (4, 2, 1):
-            sums = builder.fadd(sums, _shuffle(builder, sums, [i ^ gap for i in range(WIDTH)]))
-        return builder.extract_element(sums, cgutils.int32_t(0))
+def _reduction(combine: Callable[..., Any]) -> Any:
+    @intrinsic
+    def reduce(_: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            folded = args[0]
+            for gap in (4, 2, 1):
+                partners = _shuffle(builder, folded, [i ^ gap for i in range(WIDTH)])
+                folded = combine(builder, folded, partners)
+            return builder.extract_element(folded, cgutils.int32_t(0))
 
-    return types.float64(_vector), build
+        return types.float64(_vector), build
+
+    return reduce
+
+
+total = _reduction(lambda builder, x, y: builder.fadd(x, y))
+largest = _reduction(_maximum)
+
+
+@intrinsic
+def sums_before(_: Any, vector: Any) -> Any:
+    """In each place, the sum of the earlier ones."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def shifted(sums: Any, gap: int) -> Any:
+            return _shuffle(builder, sums, [i - gap if i >= gap else WIDTH for i in range(WIDTH)])
+
+        sums = shifted(args[0], 1)
+        for gap in (1, 2, 4):
+            sums = builder.fadd(sums, shifted(sums, gap))
+        return sums
+
+    return _vector(_vector), build
 
 
 @intrinsic

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,11 +39,8 @@ class BetaQuadrature:
         kinds, kind_of = np.unique(self.priors, axis=0, return_inverse=True)
         present, row_of = distinct_counts(kind_of, wins, losses)
         posteriors = kinds[present[:, 0]] + present[:, 1:]
-        padding = ((0, 0), (0, -len(self.log_x) % WIDTH))
-        tables = self._tabulate(posteriors[:, :1], posteriors[:, 1:])
-        chances, space = np.empty(wins.shape), np.zeros((2, len(wins) * WIDTH))
-        _integrate(*(np.pad(table, padding) for table in tables), row_of, chances, *space)
-        return chances / chances.sum(axis=0)
+        masses, below = self._tabulate(posteriors[:, :1], posteriors[:, 1:])
+        return integrate(masses, below, below, row_of)
 
     def _tabulate(self, alpha: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each posterior's mass at each node, and its distribution function there."""
@@ -64,15 +62,21 @@ class BetaQuadrature:
         return masses / masses.sum(axis=1, keepdims=True), np.where(low, tail, 1 - tail)
 
 
+def integrate(
+    masses: np.ndarray, earlier: np.ndarray, later: np.ndarray, row_of: np.ndarray
+) -> np.ndarray:
+    """For each arm and state, the sum over nodes of its mass times the `earlier` table of each
+    arm before it and the `later` table of each arm after it; scaled to sum to 1 over arms."""
+    padding = ((0, 0), (0, -masses.shape[1] % WIDTH))
+    tables = tuple(np.ascontiguousarray(np.pad(x, padding)) for x in (masses, earlier, later))
+    chances = np.empty(row_of.shape)
+    _sum_products(tables, row_of, chances, *np.zeros((2, len(row_of) * WIDTH)))
+    return chances / chances.sum(axis=0)
+
+
 @kernel
-def _integrate(
-    masses: np.ndarray,
-    below: np.ndarray,
-    row_of: np.ndarray,
-    chances: np.ndarray,
-    before: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def _sum_products(tables: Any, row_of: Any, chances: Any, before: Any, sums: Any) -> None:
+    masses, earlier, later = tables
     arms, states = row_of.shape
     nodes = masses.shape[1]
     for state in range(states):
@@ -80,12 +84,12 @@ def _integrate(
             product = spread(1.0)
             for arm in range(arms):
                 store(before, arm * WIDTH, product)
-                product = product * load(below, row_of[arm, state] * nodes + node)
+                product = product * load(earlier, row_of[arm, state] * nodes + node)
             product = spread(1.0)
             for arm in range(arms - 1, -1, -1):
                 at, own = row_of[arm, state] * nodes + node, arm * WIDTH
                 store(sums, own, load(sums, own) + load(masses, at) * load(before, own) * product)
-                product = product * load(below, at)
+                product = product * load(later, at)
         for arm in range(arms):
             chances[arm, state] = total(load(sums, arm * WIDTH))
             store(sums, arm * WIDTH, spread(0.0))

@@ -17,6 +17,15 @@ from banditmodel.numbers.real import rational
 DECISION_BITS = 256  # irrational indices are ordered at this precision or more
 
 
+def outward(ball: arb) -> tuple[float, float]:
+    """The nearest floats that enclose a ball."""
+    low, high = float(ball.lower()), float(ball.upper())
+    return (
+        low if ball >= low else math.nextafter(low, -math.inf),
+        high if ball <= high else math.nextafter(high, math.inf),
+    )
+
+
 class NumberSystem(ABC):
     name: ClassVar[str]
     dtype: ClassVar[Any] = object

@@ -1,6 +1,7 @@
 """Rules that pull the arm with the largest index, and perhaps explore uniformly."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,8 +24,12 @@ class IndexRule(Rule):
     index: Index
     beliefs: tuple[tuple[Any, ...], ...]  # exact parameters of each arm, at least one each
     params: tuple[Any, ...] = ()  # exact parameters shared by the arms
-    trusted: bool = True
+    prepare: Callable[[], None] | None = None  # for a user's rule: checks that it compiles
     denominators_grow = False
+
+    @property
+    def trusted(self) -> bool:
+        return self.prepare is None
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         t = pulls_made(wins, losses)
@@ -120,6 +125,8 @@ class IndexRule(Rule):
 
     @cached_property
     def _paired(self) -> tuple[Any, ...]:
+        if self.prepare:
+            self.prepare()
         return converted((self.beliefs[0], self.beliefs[1], self.params), float)
 
     @cached_property

@@ -14,7 +14,7 @@ import numpy as np
 from banditmodel.compiled.jit import jitable
 from banditmodel.numbers.real import Real
 from banditmodel.numbers.systems import NumberSystem
-from banditmodel.world import World
+from banditmodel.world import FixedMeans, World
 
 Part = Callable[..., Any]
 
@@ -49,9 +49,10 @@ class Rows(NamedTuple):
     open: Part  # (block, rows, scratch, params); scratch is zero before a run of blocks
     fill: Part  # (block, row, scratch, params) puts the chances of arm 0 in scratch[CHANCE],
     params: Any  # and returns true if it marked any of them in scratch[DOUBT]
+    scratch: tuple[int, int] = (12, 0)  # its rows, and the least length of one
 
 
-CHANCE, DOUBT, FREE_ROW, SCRATCH_ROWS = 0, 1, 2, 12
+CHANCE, DOUBT, FREE_ROW = range(3)
 
 
 class Scores(NamedTuple):
@@ -70,7 +71,7 @@ class Rule(ABC):
     """A map from counts to the chance of each arm."""
 
     name: str
-    trusted = True  # false if it may give NaN, so that the simulator must check
+    differences_only = False  # two arms, and it sees only (s0 - s1, f0 - f1)
     denominators_grow = True  # each pull brings new ones, so fractions have about t^2 digits
 
     @abstractmethod
@@ -81,11 +82,25 @@ class Rule(ABC):
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         """Chances as floats, for states that share one t."""
 
-    @abstractmethod
-    def scores(self) -> Scores: ...
+    def scores(self) -> Scores:
+        raise NotImplementedError("only a rule for two arms may offer just a Pair")
 
-    def check(self, world: World, horizon: int) -> None:  # noqa: B027
+    def check(self, world: World, horizon: int, batched: bool) -> None:  # noqa: B027
         """Raise an error if this world can bring the rule to a state that it cannot answer."""
+
+    def mistake_rate(self, world: FixedMeans) -> float | None:
+        """A rho < 1 such that, after any t pulls, the worse arm has mean chance at most rho^t."""
+        return None
+
+    @property
+    def effort(self) -> float:
+        """The cost of a state, where that of the simplest rules is 1."""
+        return 1
+
+    @property
+    def trusted(self) -> bool:
+        """False if it may give NaN, so that the simulator must check."""
+        return True
 
     def pair(self) -> Pair | None:
         return None

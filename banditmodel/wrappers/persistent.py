@@ -8,7 +8,8 @@ from banditmodel import values
 from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import where
 from banditmodel.errors import BanditError
-from banditmodel.policy import Policy, PolicyLike, as_policy, call_text
+from banditmodel.policy import Policy, PolicyLike, call_text, uncommitted
+from banditmodel.user.decorators import as_length
 from banditmodel.values import Number
 from banditmodel.wrappers.commitment import Commitment
 
@@ -20,24 +21,20 @@ def _after(left: Any, cap: Any, won: Any, terms: tuple[float, float]) -> tuple[A
 
 
 def persistent(
-    policy: PolicyLike, cap: Number | None = None, add: Number = 0, multiply: Number = 1
+    policy: PolicyLike, cap: Any = None, add: Number = 0, multiply: Number = 1
 ) -> Policy:
     """After a reward of 1, pull the same arm again without asking `policy`, which sees every pull.
 
     One decision covers at most `cap` pulls. When its last allowed pull is a 1, the cap becomes
-    `cap * multiply + add` for all later decisions.
+    `cap * multiply + add` for all later decisions. `cap` can also be a user's `length_rule`.
     """
-    inner = as_policy(policy)
-    limit = None if cap is None else values.whole("cap", cap, 1)
+    inner, rule = uncommitted("persistent", policy), as_length(cap)
+    limit = None if cap is None or rule else values.whole("cap", cap, 1)
     step, factor = values.whole("add", add), values.whole("multiply", multiply, 1)
     if limit is None and (step, factor) != (0, 1):
-        raise BanditError("add and multiply make a cap grow; give the cap to start from, as cap=1")
-    if inner.commitment:
-        raise BanditError(
-            f"persistent cannot wrap {inner}: both would say how long a decision lasts; use one"
-        )
+        raise BanditError("add and multiply make a cap grow; give a number to start from, as cap=1")
     return replace(
         inner,
-        text=call_text(persistent, inner, cap=limit, add=step, multiply=factor),
-        commitment=Commitment(float(limit or math.inf), _after, (float(step), float(factor))),
+        text=call_text(persistent, inner, cap=rule or limit, add=step, multiply=factor),
+        commitment=Commitment(float(limit or math.inf), _after, (float(step), float(factor)), rule),
     )

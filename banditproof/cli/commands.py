@@ -16,8 +16,9 @@ def commands() -> None:
     """Exact regret for Bernoulli bandits, and a fast simulator that is checked against it.
 
     \b
-    Policies: thompson, egreedy, ucb1, uniform
-    Wrappers: persistent(P, cap=None, add=0, multiply=1), batch(P, size)
+    Policies: thompson, egreedy, ucb1, uniform, greedy, edecay, kg, klucb,
+              discrete_thompson, binary_thompson(high, low)
+    Wrappers: persistent(P, cap=None, add=0, multiply=1), batch(P, size), open_loop(P)
 
     \b
     Example:
@@ -57,7 +58,7 @@ def _answer(name: str, *arguments: Any, **given: Any) -> None:
 
 
 _about_policies = options.together(
-    options.world, options.horizon, options.engine, options.label, options.table
+    options.world, options.horizon, options.engine, options.label, options.load, options.table
 )
 
 
@@ -76,3 +77,23 @@ def regret(policies: tuple[str, ...], **given: Any) -> None:
 def compare(a: str, b: str, **given: Any) -> None:
     """B's regret less A's, and the horizons at which B is worse."""
     _answer("compare", a, b, **given)
+
+
+@commands.command()
+@click.argument("policy")
+@options.option(
+    "--over", "VALUES", "A range 0.1:100, whole numbers 1..20, or a list.", required=True
+)
+@options.together(options.world, options.horizon, options.engine, options.load, options.table)
+@options.together(options.wide, options.plot)
+def tune(policy: str, **given: Any) -> None:
+    """The best value for the ? in POLICY, such as "edecay(c=?)"."""
+    _answer("tune", policy, **given)
+
+
+@commands.command()
+@click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
+@options.together(options.means, options.numbers, options.label, options.table, options.plot)
+def limit(policies: tuple[str, ...], **given: Any) -> None:
+    """The regret of each POLICY as the horizon grows without end."""
+    _answer("limit", *policies, **given)

@@ -69,6 +69,7 @@ engine = together(
     threads,
 )
 label = option("--label", "NAME", "A name to show for each policy, in order.", multiple=True)
+load = option("--load", "FILE.py", "Run this file, and use its rules by name.", multiple=True)
 table = together(
     option("--format", "KIND", "table, json, csv, markdown or latex.  [default: table]"),
     option("--output", "FILE", "Write the table to a file; its ending can set the format."),

@@ -66,7 +66,7 @@ class Comparison(Result[CompareRow]):
             self._draw_difference(ax, row, str(row.world), series)
         drawing.title(
             ax,
-            f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how([r.curves[2] for r in rows])}",
+            f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how(rows)}",
         )
 
     def _draw_difference(self, ax: "Axes", row: CompareRow, label: str, series: int) -> None:

@@ -1,6 +1,7 @@
 """One look for every plot: readable in print, in grey, and without colour vision."""
 
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def draw_curve(ax: Axes, curve: Curve, label: str, series: int) -> None:
     ax.margins(x=0)
 
 
-def how(curves: list[Curve]) -> str:
+def how(curves: Iterable[Any]) -> str:
     kinds = ("exact" if c.runs is None else f"simulated, {c.runs:,} runs" for c in curves)
     return " and ".join(dict.fromkeys(kinds))
 

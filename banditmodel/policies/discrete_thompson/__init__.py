@@ -1,0 +1,116 @@
+"""Thompson sampling with a prior that is uniform on finitely many means.
+
+Let P_j(x) be arm j's posterior and B_j(x) its chance of a draw below x. Draws can tie, and
+1/(1 + ties) is the integral of z^ties over [0, 1], so with even ties
+
+    chance of arm k = sum over x of P_k(x) times the integral of the product of B_j + z P_j.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from banditmodel import limits, values
+from banditmodel.counts import distinct_counts
+from banditmodel.errors import BanditError, TooLargeError
+from banditmodel.numbers.beta_float import integrate
+from banditmodel.numbers.real import Real, rational
+from banditmodel.policies.discrete_thompson import compiled
+from banditmodel.policy import Policy, call_text
+from banditmodel.rules.rule import Decisions, Rows, Rule, Scores
+from banditmodel.rules.ties import read_ties
+from banditmodel.values import Number, Numbers
+from banditmodel.world import World
+
+
+@dataclass
+class _DiscreteThompson(Rule):
+    name: str
+    support: tuple[Fraction, ...]
+    arms: int
+    even_ties: bool
+
+    @property
+    def effort(self) -> float:
+        return 1 + len(self.support) / 16
+
+    def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        present, row_of = distinct_counts(np.zeros(self.arms, int), wins, losses)
+        points = [rational(x) for x in self.support]
+        weights = np.array([[x**s * (1 - x) ** f for x in points] for _, s, f in present.tolist()])
+        at, below = _posteriors(weights)
+        chances = np.empty(wins.shape, object)
+        for arm, own in enumerate(row_of):
+            powers = [at[own]]  # coefficients of a polynomial in z
+            for other in (k for k in range(self.arms) if k != arm):
+                under, level = below[row_of[other]], at[row_of[other]]
+                if self.even_ties:
+                    pairs = zip([*powers, 0], [0, *powers], strict=True)
+                    powers = [under * same + level * lower for same, lower in pairs]
+                else:
+                    powers = [powers[0] * (under + level if other > arm else under)]
+            chances[arm] = sum(x.sum(axis=1) * fmpq(1, n + 1) for n, x in enumerate(powers))
+        return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        present, row_of = distinct_counts(np.zeros(self.arms, int), wins, losses)
+        logs = present[:, 1:] @ self._tables.logs[:2, : len(self.support)]
+        at, below = _posteriors(np.exp(logs - logs.max(axis=1, keepdims=True)))
+        if self.even_ties:  # Gauss-Legendre is exact for the polynomial in z
+            nodes, weights = np.polynomial.legendre.leggauss((self.arms + 1) // 2)
+            earlier = later = np.hstack([below + at * (1 + z) / 2 for z in nodes])
+            at = np.hstack([at * weight for weight in weights])
+        else:
+            earlier, later = below, below + at
+        return Decisions(integrate(at, earlier, later, row_of), np.zeros(wins.shape[1], bool))
+
+    def scores(self) -> Scores:
+        return compiled.scores(self._tables, self.arms, self.even_ties)
+
+    def rows(self) -> Rows:
+        return compiled.rows(self._tables, self.even_ties)
+
+    @cached_property
+    def _tables(self) -> Any:
+        return compiled.tables(self.support)
+
+    def check(self, world: World, horizon: int, batched: bool) -> None:
+        mixed = any(all(world.can_happen(arm)) for arm in range(self.arms))
+        if horizon > 2 and mixed and self.support == (0, 1):
+            raise BanditError(
+                f"on {world}, {self.name} can meet a history with zero likelihood under every "
+                "mean that it allows; add a point between 0 and 1"
+            )
+
+
+def _posteriors(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """P and B for each row of likelihoods."""
+    at = weights / weights.sum(axis=1, keepdims=True)
+    return at, np.hstack([0 * at[:, :1], np.cumsum(at, axis=1)[:, :-1]])
+
+
+def discrete_thompson(
+    points: Number = 101, support: Numbers | None = None, ties: str = "even"
+) -> Policy:
+    """Thompson sampling with each arm's prior uniform on `support`, or on an even grid of
+    `points` means that includes 0 and 1."""
+    count, ties = values.whole("points", points, 2, limits.POINTS), read_ties(ties)
+    if support is None:
+        means = [Fraction(k, count - 1) for k in range(count)]
+        text = call_text(discrete_thompson, points=count, ties=ties)
+    else:
+        means = sorted(
+            {values.probability("a point of support", x) for x in values.items("support", support)}
+        )
+        if len(means) < 2 or count not in (101, len(means)):
+            raise BanditError("give either points, or a support of two or more different means")
+        if len(means) > limits.POINTS:
+            raise TooLargeError(f"a support can have at most {limits.POINTS:,} points")
+        text = call_text(discrete_thompson, support=means, ties=ties)
+    return Policy(
+        text, lambda arms, horizon: _DiscreteThompson(text, tuple(means), arms, ties == "even")
+    )

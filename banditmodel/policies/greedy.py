@@ -1,0 +1,51 @@
+"""Greedy on posterior means, plain or with exploration that decays."""
+
+from typing import Any
+
+from banditmodel import values
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import where
+from banditmodel.policy import Policy, call_text
+from banditmodel.rules.beliefs import posterior, posterior_rule
+from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.ties import read_ties
+from banditmodel.values import Number, Priors
+
+_DEGREES = (1, 2)
+
+
+@jitable
+def _mean(wins: Any, losses: Any, beliefs: Any) -> tuple[Any]:
+    return (posterior(wins, losses, beliefs)[0],)
+
+
+@jitable
+def _decaying_rate(t: Any, params: Any) -> tuple[Any, Any]:
+    c, power, ratio, _ = params
+    rate = c * ratio**t / (t + 1) ** power
+    return where(rate < 1, rate, 1), t
+
+
+def greedy(prior: Priors = (1, 1), ties: str = "even") -> Policy:
+    """Pull the best posterior mean, (alpha + wins) / (alpha + beta + pulls)."""
+    priors, ties = values.beta_priors(prior), read_ties(ties)
+    text, index = call_text(greedy, prior=priors, ties=ties), Index(_mean, even_ties=ties == "even")
+    return Policy(text, lambda *shape: posterior_rule(text, index, priors, shape, (), _DEGREES))
+
+
+def edecay(
+    c: Number = 1, power: Number = 1, ratio: Number = 1, prior: Priors = (1, 1), ties: str = "even"
+) -> Policy:
+    """`greedy`, exploring uniformly with chance min(1, c ratio^t / (t + 1)^power)."""
+    priors, ties = values.beta_priors(prior), read_ties(ties)
+    rate = {
+        "c": values.within("c", c, 0, None),
+        "power": values.within("power", power, 0, 100),
+        "ratio": values.probability("ratio", ratio),
+    }
+    text = call_text(edecay, **rate, prior=priors, ties=ties)
+    index, params = (
+        Index(_mean, schedule=_decaying_rate, even_ties=ties == "even"),
+        [*rate.values()],
+    )
+    return Policy(text, lambda *shape: posterior_rule(text, index, priors, shape, params, _DEGREES))

@@ -1,0 +1,53 @@
+"""The compiled forms that follow from a function `first(counts, t, params)`: arm 0's chance."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import where
+from banditmodel.rules.rule import CHANCE, DOUBT, Part
+
+
+@jitable
+def _nothing_carried(counts: Any, params: Any) -> tuple[float]:
+    return (0.0,)
+
+
+@jitable
+def _same_carry(carry: Any, counts: Any, second: bool, reward: float, params: Any) -> Any:
+    return carry
+
+
+@jitable
+def _nothing_to_open(block: Any, rows: int, scratch: np.ndarray, params: Any) -> None:
+    return
+
+
+@cache
+def pair_parts(first: Part) -> tuple[Part, Part, Part]:
+    @jitable
+    def chance(carry: Any, counts: Any, t: float, params: Any) -> float:
+        return first(counts, t, params)
+
+    return _nothing_carried, chance, _same_carry
+
+
+@cache
+def row_parts(first: Part) -> tuple[Part, Part]:
+    @jitable
+    def fill(block: Any, row: int, scratch: np.ndarray, params: Any) -> bool:
+        pulls, other_pulls, least, columns, other_least = block
+        other = (float(other_least + row), float(other_pulls - other_least - row))
+        failures = False
+        for column in range(columns):
+            wins = min(least + column, pulls)
+            counts = (float(wins), float(pulls - wins), other[0], other[1])
+            chance = first(counts, float(pulls + other_pulls), params)
+            failed = scratch[DOUBT, column] = chance != chance
+            scratch[CHANCE, column] = where(failed, 0.5, chance)
+            failures |= failed
+        return failures
+
+    return _nothing_to_open, fill

@@ -1,0 +1,131 @@
+"""The tuned path for a two-armed rule that sees only (s0 - s1, f0 - f1), on fixed means.
+
+States with the same pulls of each arm and the same lead in wins merge, which removes one
+dimension. A layer has a row for each number of pulls of arm 1, and each row spans its own
+range of leads.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable, kernel
+from banditmodel.numbers.systems import Floats
+from banditmodel.rules.rule import Pair, Part
+from banditmodel.world import World
+from exact import memory, tile
+from exact.budget import droppable_mass
+
+CELL_COST = 4  # in cells of a tile
+_LEAST, _END, _PLACE = range(3)  # a row's range of leads, and where its flows are packed
+
+
+@jitable
+def _add(target: Any, source: Any, factor: float) -> None:
+    for at in range(len(source)):
+        target[at] += factor * source[at]
+
+
+@cache
+def _layer_kernel(chance: Part) -> Part:
+    @jitable
+    def decide(mass: Any, least: int, excess: int, t: int, params: Any) -> None:
+        """Share out the free mass in row 2, where arm 0 has `excess` more pulls."""
+        first, second, free = mass[0], mass[1], mass[2]
+        for at in range(len(free)):
+            lead = float(least + at)
+            chosen = free[at] * chance((0.0,), (lead, excess - lead, 0.0, 0.0), float(t), params)
+            first[at] += chosen
+            second[at] += free[at] - chosen
+
+    @kernel
+    def step(t: int, base: int, old: Any, new: Any, work: Any, model: Any, sums: Any) -> int:
+        """Row r has `base + r` pulls of arm 1. Returns the number of cells packed."""
+        (rows, flows), (new_rows, new_flows) = old, new
+        means, stays, params, droppable = model
+        packed = 0
+        for row in range(len(rows) + 1):
+            least, end = (0, 1) if t == 0 else (tile.FAR, -tile.FAR)
+            for arm in range(2):
+                if 0 <= row - arm < len(rows) and rows[row - arm, _LEAST] < rows[row - arm, _END]:
+                    least = min(least, rows[row - arm, _LEAST] - arm)
+                    end = max(end, rows[row - arm, _END] + 1 - arm)
+            width = max(end - least, 0)
+            mass = (work[0, :width], work[1, :width], work[2, :width])
+            for part in mass:
+                part[:] = 0.0
+            if t == 0:
+                mass[2][0] = 1.0
+            for arm in range(2):
+                if 0 <= row - arm < len(rows):
+                    start, stop, place = rows[row - arm]
+                    source, at = flows[arm, place : place + stop - start], start - least
+                    _add(mass[arm if stays[0] else 2][at + 1 - 2 * arm :], source, means[arm][0])
+                    _add(mass[arm if stays[1] else 2][at:], source, means[arm][1])
+            decide(mass, least, t - 2 * (base + row), t, params)
+            sums[tile.FIRST_ARM] += tile.summed(mass[0])
+            sums[tile.SECOND_ARM] += tile.summed(mass[1])
+            sums[tile.CELLS] += CELL_COST * (width + 40)
+            for at in range(width):
+                mass[2][at] = mass[0][at] + mass[1][at]
+            low, high, dropped = tile.shrink(mass[2], width, droppable / (2 * len(rows) + 2))
+            sums[tile.DROPPED] += dropped
+            new_rows[row, _LEAST], new_rows[row, _END], new_rows[row, _PLACE] = (
+                least + low,
+                least + high,
+                packed,
+            )
+            for arm in range(2):
+                kept, target = mass[arm][low:high], new_flows[arm, packed:]
+                for at in range(high - low):
+                    target[at] = kept[at]
+            packed += high - low
+        return packed
+
+    return step
+
+
+def run(
+    pair: Pair,
+    stays: tuple[bool, bool],
+    world: World,
+    horizon: int,
+    numbers: Floats,
+    reached: Callable[[int], None],
+) -> tuple[np.ndarray, int]:
+    """A row of `tile.TOTALS` for each pull, and the most bytes held."""
+    step, totals = _layer_kernel(pair.chance), np.zeros((horizon, tile.TOTALS))
+    means, droppable = (world.weights(0), world.weights(1)), droppable_mass(world, horizon, numbers)
+    rows, base = np.empty((0, 3), np.int64), 0
+    flows, spare, work = np.empty((2, 0)), np.empty((2, 0)), np.empty((3, horizon + 8))
+    for t in range(horizon):
+        live = rows[:, _LEAST] < rows[:, _END]
+        starts = np.where(live, rows[:, _LEAST], tile.FAR)
+        ends = np.where(live, rows[:, _END], -tile.FAR)
+        spans = np.maximum(np.append(ends, -tile.FAR), np.append(-tile.FAR, ends)) - np.minimum(
+            np.append(starts, tile.FAR), np.append(tile.FAR, starts)
+        )
+        room = int(np.maximum(spans + 2, 1).sum())
+        if spare.shape[1] < room:
+            memory.require(64 * room)
+            spare = np.empty((2, 2 * room))
+        new_rows = np.empty((len(rows) + 1, 3), np.int64)
+        step(
+            t,
+            base,
+            (rows, flows),
+            (new_rows, spare),
+            work,
+            (means, stays, pair.params, droppable[t]),
+            totals[t],
+        )
+        flows, spare = spare, flows
+        kept = np.flatnonzero(new_rows[:, _LEAST] < new_rows[:, _END])
+        if len(kept):
+            rows, base = new_rows[kept[0] : kept[-1] + 1], base + int(kept[0])
+        else:
+            rows = new_rows[:0]
+        reached(t)
+    return totals, 2 * flows.nbytes

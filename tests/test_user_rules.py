@@ -1,0 +1,89 @@
+import math
+from pathlib import Path
+
+import pytest
+
+import banditproof as bp
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "my_rules.py"
+
+
+@bp.index_rule
+def shifted_mean(wins, pulls, shift=0.1):
+    return (wins + shift) / (pulls + 3 * shift)
+
+
+@pytest.mark.parametrize("means", [[0.5, 0.7], [0.5, 0.7, 0.6]])
+def test_a_users_index_is_the_built_in_one_ties_included(means):
+    world = {"means": means, "horizon": 12}
+    built_in = bp.persistent(bp.greedy(prior=(0.1, 0.2)), cap=2)
+    for options in ({"numbers": "rational"}, {"method": "simulate"}, {}):
+        found = bp.compare(built_in, bp.persistent(shifted_mean, cap=2), **world, **options)
+        assert abs(found.difference) < 1e-13
+        assert found.runs or found.high - found.low < 1e-9
+
+
+@pytest.mark.parametrize(
+    "policy", ["moss(c=2)", "batch(softmax, 2)", "persistent(softmax(0.5), cap=log_cap(scale=1))"]
+)
+@pytest.mark.parametrize("means", [[0.3, 0.7], [0.3, 0.7, 0.5]])
+def test_the_examples_run_on_both_engines(policy, means):
+    world = {"means": means, "horizon": 8, "load": EXAMPLES}
+    precise, floats = (bp.regret(policy, numbers=n, **world) for n in ("precise", "float"))
+    assert floats.low <= precise.low <= precise.high <= floats.high <= floats.low + 1e-9
+    simulated = bp.regret(policy, method="simulate", **world)
+    assert abs(simulated.regret - precise.regret) < 4.9 * simulated.stderr
+
+
+def test_a_tie_that_floats_invent_widens_the_interval():
+    @bp.index_rule
+    def nearly_tied(wins, pulls):
+        return (wins + 1) / (pulls + 2) - pulls / 10**17
+
+    truth = bp.regret(nearly_tied, means=[0.8, 0.4], horizon=8, numbers="rational").value
+    with pytest.warns(UserWarning, match="near ties"):
+        found = bp.regret(nearly_tied, means=[0.8, 0.4], horizon=8)
+    assert found.low <= truth <= found.high
+
+
+@pytest.mark.parametrize("rule", [lambda wins: 0.5 * wins, lambda t, wins: wins + math.log(t + 1)])
+def test_a_float_in_exact_arithmetic_is_refused(rule):
+    with pytest.raises(bp.BanditError, match=r"test_user_rules.py, line \d+.*float.*slipped"):
+        bp.regret(bp.index_rule(rule), means=[0.8, 0.6], horizon=3, numbers="rational")
+
+
+def zero_over_zero(wins, pulls):
+    return wins / pulls
+
+
+def late_leak(t, arms):
+    return [(t + 1) / (t + 1) / (arms + (1 if t > 2 else 0)) for _ in range(arms)]
+
+
+def short(t):
+    return 3 - t
+
+
+FAULTY = {
+    r"zero_over_zero failed at wins \[0, 0.*NaN": bp.index_rule(zero_over_zero),
+    r"late_leak failed at .* t = 3.*sum to 1": bp.choice_rule(late_leak),
+    r"short failed at .* t = 3.*1 pull or more": bp.open_loop(bp.ucb1, length=short),
+}
+
+
+@pytest.mark.parametrize("method", ["exact", "simulate"])
+@pytest.mark.parametrize("means", [[0.8, 0.6], [0.8, 0.6, 0.1]])
+@pytest.mark.parametrize("message", FAULTY)
+def test_a_faulty_rule_is_named_with_its_state(message, means, method):
+    with pytest.raises(bp.BanditError, match=message):
+        bp.regret(FAULTY[message], means=means, horizon=6, method=method)
+
+
+def test_a_rule_that_numba_cannot_compile_is_named_with_its_line(tmp_path):
+    file = tmp_path / "rules.py"
+    file.write_text(
+        "import banditproof as bp\n@bp.index_rule\ndef odd(wins):\n x = object()\n return wins\n"
+    )
+    with pytest.raises(bp.BanditError, match=r"cannot compile the rule odd \(rules.py, line 4"):
+        bp.regret("odd", load=file, means=[0.8, 0.6], horizon=3)
+    assert bp.regret("odd", load=file, means=[1, 0], horizon=1, numbers="rational").exact == "1/2"
