@@ -113,6 +113,11 @@ def default_runs(world: World, horizon: int) -> int:
     return int(min(100_000, max(512, float(f"{affordable:.1g}"))))
 
 
+def out_of_reach(world: World, horizon: int, question: Question) -> bool:
+    """Whether even the fewest default runs would take minutes, and nobody insisted."""
+    return question.method == "auto" and not question.runs and horizon * world.arms > 2e8
+
+
 def checkpoints(horizons: list[int], dense: bool) -> np.ndarray:
     """The horizons, and points between that are spread evenly on a plain and a log scale."""
     last = max(horizons)

@@ -82,6 +82,10 @@ class Curve:
             return difference
         return replace(difference, low=self.low - other.high, high=self.high - other.low)
 
+    def ceiling(self) -> np.ndarray:
+        """The upper end of each point's interval, in floats."""
+        return self.values.astype(float) if self.high is None else self.high
+
     def floor(self) -> np.ndarray:
         """What the curve is surely above, at all its points at once. Balls stand for themselves."""
         if self.band is not None:

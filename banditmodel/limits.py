@@ -12,3 +12,5 @@ NUMBER_LENGTH = 300  # also the largest power of ten, so every number fits a flo
 NESTING = 16  # brackets within brackets in policy text
 POINTS = 10_001  # in the support of discrete_thompson
 VALUES = 10_000  # in a list for tune
+BOUND_LENGTH = 400
+GRID = 100  # steps between the means 0 and 1

@@ -5,17 +5,21 @@ from typing import Any, Unpack
 
 from banditanalysis.compare import compare_rows
 from banditanalysis.limit import limit_row
-from banditanalysis.question import Options, read_question
+from banditanalysis.question import Options, read_question, read_threads
 from banditanalysis.regret import regret_rows
 from banditanalysis.tune import read_family, read_search, tune_rows
 from banditmodel import limits, values
+from banditmodel.errors import BanditError
 from banditmodel.policy import PolicyLike
-from banditmodel.values import Numbers
+from banditmodel.values import Number, Numbers
+from banditmodel.world import FixedMeans
 from banditproof.progress import shown
+from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
 from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
+from banditproof.results.verdicts import Verdicts
 
 PolicyOrText = PolicyLike | str
 
@@ -94,6 +98,73 @@ def limit(*policies: PolicyOrText | Iterable[PolicyOrText], **options: Unpack[Op
     settings = question.settings(policy for _, policy in labelled)
     del settings["horizon"]
     return Limits(rows, {"command": "limit", **settings})
+
+
+@shown()
+def bounds(
+    *policies: PolicyOrText | Iterable[PolicyOrText],
+    horizon: Numbers,
+    bound: Any = None,
+    search: bool = False,
+    grid: Number | None = None,
+    **options: Unpack[Options],
+) -> Bounds:
+    """Each bound that speaks of a policy, against the actual value.
+
+    `bound` adds bounds on regret: text such as "mine=sum(4*log(T)/gap) + C", sympy expressions, or
+    a mapping from names to either. With `search`, those are tried at every horizon up to the
+    largest, on the given means or else on all pairs in steps of 1/`grid` (default 1/10).
+    """
+    from proofs import bounds as tables  # these load sympy, which is slow
+    from proofs.bound_text import read_bounds
+
+    own, search = read_bounds(bound), search or grid is not None
+    if search and not own:
+        raise BanditError('a search needs a bound to try, such as --bound "mine=2*log(T)"')
+    if search and options.get("means") is None:
+        steps = values.whole("the grid", 10 if grid is None else grid, 1, limits.GRID)
+        ordered = any("first" in str(policy).lower() for policy in policies)  # ties favour an arm
+        options["means"] = [world.means for world in tables.grid_worlds(steps, ordered)]
+    question = read_question(horizon, options)
+    worlds = [
+        world for world in question.worlds if isinstance(world, FixedMeans) and not world.symbols
+    ]
+    if (
+        len(worlds) < len(question.worlds)
+        or question.numbers.name == "symbolic"
+        or (search and not max(question.horizons))
+    ):
+        raise BanditError("bounds need numbers for the means, and a search a horizon of 1 or more")
+    labelled = question.policies(_flat(policies))
+    if search:
+        rows = [
+            tables.smallest_violation(*p, tables.Bound(*b), question)
+            for p in labelled
+            for b in own.items()
+        ]
+    else:
+        rows = [
+            row for w in worlds for p in labelled for row in tables.bound_rows(*p, w, question, own)
+        ]
+    settings = question.settings(policy for _, policy in labelled)
+    texts = {name: str(formula) for name, formula in own.items()}
+    return Bounds(rows, {"command": "bounds", **settings, "bound": texts, "search": search})
+
+
+@shown()
+def verify(
+    *claims: str | Iterable[str], thorough: bool = False, threads: Number | None = None
+) -> Verdicts:
+    """Judge the named claims of the sources, or all of them. Every verdict is computed afresh."""
+    from proofs.verdicts import Effort  # these load sympy, which is slow
+    from proofs.verify import verdict_rows
+
+    rows = verdict_rows(
+        [str(name) for name in _flat(claims)], Effort(thorough, read_threads(threads))
+    )
+    return Verdicts(
+        rows, {"command": "verify", "claims": [row.claim for row in rows], "thorough": thorough}
+    )
 
 
 def _flat(policies: Iterable[object]) -> list[object]:

@@ -16,22 +16,27 @@ from banditmodel.user.decorators import choice_rule, index_rule, length_rule
 from banditmodel.wrappers.batch import batch
 from banditmodel.wrappers.open_loop import open_loop
 from banditmodel.wrappers.persistent import persistent
-from banditproof.api import compare, limit, regret, tune
+from banditproof.api import bounds, compare, limit, regret, tune, verify
+from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
 from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
+from banditproof.results.verdicts import Verdicts
 
 __all__ = [
     "BanditError",
+    "Bounds",
     "Comparison",
     "Limits",
     "Policy",
     "Regrets",
     "TooLargeError",
     "Tuning",
+    "Verdicts",
     "batch",
     "binary_thompson",
+    "bounds",
     "choice_rule",
     "compare",
     "discrete_thompson",
@@ -54,4 +59,5 @@ __all__ = [
     "tune",
     "ucb1",
     "uniform",
+    "verify",
 ]

@@ -39,6 +39,13 @@ class Move:
     won: np.ndarray  # the part of the flow that wins
     lost: np.ndarray
 
+    def without(self, stopped: np.ndarray | None) -> "Move":
+        if stopped is None:
+            return self
+        kept = ~stopped[self.states]
+        parts = (self.states, self.flow, self.won, self.lost)
+        return Move(*(part[kept] if len(part) else part for part in parts))
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -78,6 +85,7 @@ class Chain:
         self.start = start or Counts.none(arms)
         self.rule = policy.plan(arms, horizon)
         self.recurrence = self.rule.recurrence(numbers)
+        self.stopped: np.ndarray | None = None
         self.merges = merges_counts(policy, world)
         self.dropped, self.doubted = 0.0, numbers.of(0)
         self.held, self.left, self.cap = range(2 * arms, 2 * arms + 3)
@@ -107,12 +115,17 @@ class Chain:
                 self._draw_batch(t)
             layer = self._layer(t, self._moves(t))
             yield layer
-            self._advance(t, layer.moves)
+            self._advance(t, [move.without(self.stopped) for move in layer.moves])
+            self.stopped = None
             if isinstance(numbers, Floats):
                 self._trim(droppable[t - first])
         yield self._layer(self.horizon, [])
 
-    def keep(self, states: np.ndarray) -> None:
+    def stop(self, states: np.ndarray) -> None:
+        """Follow these states of the current layer no further."""
+        self.stopped = states
+
+    def _keep(self, states: np.ndarray) -> None:
         self.rows, self.mass = self.rows.take(states, axis=0), self.mass[states]
         self.carry = [part[states] for part in self.carry]
 
@@ -174,7 +187,7 @@ class Chain:
             masses.append(self.mass[states] * self._multinomial(urn, chances[:, states]))
             parents.append(states)
             urns.append(urn.astype(self.rows.dtype))
-        self.keep(np.concatenate(parents))
+        self._keep(np.concatenate(parents))
         self.mass = np.concatenate(masses)
         self.rows[:, self.drawn] = np.repeat(urns, [len(states) for states in parents], axis=0)
 
@@ -279,7 +292,7 @@ class Chain:
         cut = np.searchsorted(lighter[:-1], droppable, side="right")
         if cut:
             self.dropped += lighter[cut - 1]
-            self.keep(np.flatnonzero(binades >= cut))
+            self._keep(np.flatnonzero(binades >= cut))
 
 
 def _paired(rows: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from banditmodel.world import World
 from montecarlo import many_arms, two_arms
 from montecarlo.lanes import BAD_LENGTH, FINE, LANES, STRIDE
 from montecarlo.statistics import Moments
+from montecarlo.watching import Watch, watched
 from montecarlo.worlds import means_of_runs
 
 _SLICE_WORK = 2**24  # arm-pulls in one call of a kernel: some milliseconds, so Ctrl-C is quick
@@ -37,7 +38,7 @@ class Simulation:
 class _Player:
     """A policy's kernel, with what it needs."""
 
-    def __init__(self, policy: Policy, arms: int, horizon: int) -> None:
+    def __init__(self, policy: Policy, arms: int, horizon: int, watch: Watch | None) -> None:
         self.rule = rule = policy.plan(arms, horizon)
         commitment, pair = policy.commitment, rule.pair() if arms == 2 else None
         self.length = length = commitment.length if commitment else None
@@ -45,8 +46,11 @@ class _Player:
         if length:
             length.prepare()
         if pair:
+            pair = watched(pair, watch) if watch else pair
             staged = policy.batch > 1 or not rule.trusted
-            self.kernel = two_arms.two_arm_kernel(*pair[:3], pair.tidy, wrapper, staged)
+            self.kernel = two_arms.two_arm_kernel(
+                *pair[:3], pair.tidy, wrapper, staged, bool(watch)
+            )
             self.rows, params = two_arms.ROWS, pair.params
         else:
             scores = rule.scores()
@@ -92,9 +96,12 @@ def simulate(
     threads: int = 1,
     start: Counts | None = None,
     keep_runs: bool = False,
+    watch: Watch | None = None,
 ) -> Simulation:
     """Each run's regret at the increasing `checkpoints`, of which the last is the horizon."""
-    job = _Job(policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs)
+    job = _Job(
+        policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs, watch
+    )
     label = f"{', '.join(map(str, policies))}, simulated"[:60]
     totals: list[Moments] = []
     with task(label, runs * job.pulls) as advance, Workers(threads) as workers:
@@ -118,6 +125,7 @@ class _Job:
         seed: int,
         start: Counts | None,
         keep_runs: bool,
+        watch: Watch | None,
     ) -> None:
         self.start = start or Counts.none(world.arms)
         self.world, self.checkpoints = world.after(self.start), checkpoints
@@ -125,7 +133,7 @@ class _Job:
         self.key, self.world_key = np.random.SeedSequence(seed).generate_state(2, np.uint64)
         horizon = int(checkpoints[-1])
         self.pulls = horizon - self.start.t
-        self.players = [_Player(policy, world.arms, horizon) for policy in policies]
+        self.players = [_Player(policy, world.arms, horizon, watch) for policy in policies]
         self.samples = [np.zeros((len(checkpoints), runs)) for _ in policies] if keep_runs else None
         self.span = max(1, _SLICE_WORK // (LANES * world.arms))
         groups = min(self.span // (self.pulls + 4), _SLICE_VALUES // (LANES * len(checkpoints)))

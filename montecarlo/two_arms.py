@@ -58,8 +58,12 @@ def two_arm_kernel(
     tidy: Part,
     wrapper: tuple[Part | None, Part | None],
     staged: bool,
+    watching: bool,
 ) -> Part:
-    """When `staged`, chances are stored before use: to last a batch, or to be checked."""
+    """When `staged`, chances are stored before use: to last a batch, or to be checked.
+
+    When `watching`, the last of the carry is reported in place of regret.
+    """
     hold, settle = committer(*wrapper)
     measured = wrapper[1] is not None
     tidies = tidy is not unchanged
@@ -139,6 +143,8 @@ def two_arm_kernel(
                     return BAD_LENGTH
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:
                     _report(state, runs, origin, regrets[reported, offset:])
+                    for run in range(runs if watching else 0):
+                        regrets[reported, offset + run] = read(state, run, like)[0][-1]
                     reported += 1
         return FINE
 

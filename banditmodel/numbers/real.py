@@ -9,6 +9,8 @@ from typing import Any
 
 from flint import arb, fmpq
 
+_MOST_BITS = 10**6  # longer powers are kept as balls
+
 
 class InexactError(ArithmeticError):
     """A float met exact arithmetic, or a comparison could not be settled."""
@@ -29,6 +31,8 @@ def _power(base: Any, exponent: Any) -> Any:
     if base == 0 or base == 1:
         return fmpq(1) if exponent == 0 or base == 1 else base if exponent > 0 else math.inf
     if isinstance(base, fmpq) and isinstance(exponent, fmpq):
+        if abs(exponent) * base.height_bits() > _MOST_BITS:
+            return arb(base) ** arb(exponent)
         if exponent.q == 1:
             return base ** int(exponent)
         if base > 0 and exponent.q < 64:
@@ -97,7 +101,10 @@ class Real:
         if isinstance(value, Real):
             return value.value
         if isinstance(value, arb):
-            return value.fmpq() if value.is_exact() else value if value.is_finite() else math.nan
+            if not value.is_finite():
+                return math.nan
+            modest = value.is_exact() and abs(value.man_exp()[1]) < _MOST_BITS
+            return value.fmpq() if modest else value
         if isinstance(value, int | Integral):
             return fmpq(int(value))
         if isinstance(value, float):

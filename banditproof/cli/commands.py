@@ -97,3 +97,33 @@ def tune(policy: str, **given: Any) -> None:
 def limit(policies: tuple[str, ...], **given: Any) -> None:
     """The regret of each POLICY as the horizon grows without end."""
     _answer("limit", *policies, **given)
+
+
+@commands.command()
+@click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
+@options.together(options.means, options.horizon)
+@options.option(
+    "--bound",
+    "NAME=FORMULA",
+    "A bound of your own, such as mine=sum(4*log(T)/gap)+C.",
+    multiple=True,
+)
+@options.flag(
+    "--search", "Look for a violation of --bound, at every horizon and on a grid of means."
+)
+@options.option("--grid", "N", "Search means in steps of 1/N.  [default: 10]")
+@options.together(
+    options.engine, options.label, options.load, options.table, options.wide, options.plot
+)
+def bounds(policies: tuple[str, ...], **given: Any) -> None:
+    """Published bounds, and your own, against each POLICY's actual values."""
+    _answer("bounds", *policies, **given)
+
+
+@commands.command()
+@click.argument("claims", metavar="[CLAIM]...", nargs=-1)
+@options.flag("--thorough", "Try more and larger cases.")
+@options.together(options.threads, options.table)
+def verify(claims: tuple[str, ...], **given: Any) -> None:
+    """Judge the sources' claims: proved, refuted, supported or open."""
+    _answer("verify", *claims, **given)

@@ -99,7 +99,7 @@ class Comparison(Result[CompareRow]):
                 drawing.draw_curve(top, row.curves[series], label, series)
             top.set(xlabel="", ylabel="Expected regret", ylim=(0, None))
             drawing.title(top, f"{row.world}: {drawing.how(row.curves)}")
-            self._draw_difference(bottom, row, "", 20)  # a solid black line
+            self._draw_difference(bottom, row, "", drawing.BLACK)
             for ax in (top, bottom):
                 drawing.finish(ax, log_x)
         return figure

@@ -15,6 +15,7 @@ from banditmodel.numbers.systems import Symbolic
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe-Ito
 _DASHES = ("-", "--", "-.", ":")
+BLACK = 20  # the series that is black and solid
 _WIDTH = 6.0
 
 

@@ -1,0 +1,89 @@
+"""How often epsilon-greedy, plain or persistent, is in a bad state. Time counts decisions."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditanalysis import engines
+from banditanalysis.question import Question
+from banditmodel.good_states import count_bad, is_bad
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.world import FixedMeans
+from exact import memory
+from exact.events import Event, event_chances
+from montecarlo.simulate import simulate
+from montecarlo.watching import Watch
+
+
+class Actual(NamedTuple):
+    number: float
+    low: float
+    high: float
+    method: str
+
+
+def oriented(test: Callable[..., Any], world: FixedMeans) -> Event:
+    best = world.means.index(max(world.means))
+    return lambda wins, losses: test(wins[best], losses[best], wins[1 - best], losses[1 - best])
+
+
+def pulls_needed(policy: Policy, world: FixedMeans, decisions: int) -> int:
+    """Enough for the decisions to end, but for a chance below e^-30 (Chernoff's bound)."""
+    if not policy.commitment:
+        return decisions
+    slowest = max(mean for mean in world.means if mean < 1)
+    return math.ceil((decisions + math.sqrt(60 * decisions) + 60) / (1 - slowest))
+
+
+def _states(policy: Policy, world: FixedMeans, decisions: int) -> float:
+    """A rough count, from the spread of each arm's wins."""
+    if not policy.commitment:
+        return decisions**2 / 2 * math.prod(min(decisions / 3, 7 * decisions**0.5) for _ in "ab")
+    spreads = (1 + (4 * decisions**0.5 + 10) * float(m / (1 - m)) for m in world.means if m < 1)
+    return decisions**2 / 2 * math.prod(spreads) + 1000 * pulls_needed(policy, world, decisions)
+
+
+def bad_states(
+    policy: Policy, world: FixedMeans, decisions: int, question: Question
+) -> tuple[Actual, Actual] | None:
+    """The chance of a bad state after this many decisions, and the expected number of them up to
+    then. None if `auto` finds it out of reach."""
+    pulls, states = pulls_needed(policy, world, decisions), _states(policy, world, decisions)
+    if question.method == "exact" or (question.method == "auto" and states < 6e7):
+        memory.require(4 * states / max(pulls, 1) * memory.state_bytes(2, Floats(), pulls, False))
+        numbers = question.numbers if isinstance(question.numbers, Floats) else Floats()
+        (chances,), missing = event_chances(
+            policy, world, (decisions, pulls), numbers, [oriented(is_bad, world)]
+        )
+        rounding = 2.0**-50 * (pulls + 1)
+        chance, time = (
+            Actual(x, x * (1 - rounding), min(x * (1 + rounding) + missing * most, most), "exact")
+            for x, most in ((float(chances[-1]), 1), (float(chances[1:].sum()), decisions))
+        )
+        return chance, time
+    if engines.out_of_reach(world, pulls, question):
+        return None
+    runs = question.runs or engines.default_runs(world, 4 * pulls)
+
+    def simulated(first: int) -> Actual:
+        params = (
+            world.means[0] > world.means[1],
+            bool(policy.commitment),
+            float(first),
+            float(decisions),
+        )
+        job = ([policy], world, [pulls], runs, question.seed, question.threads)
+        (moments,) = simulate(*job, watch=Watch(count_bad, params)).regrets
+        most, mean = decisions - first + 1, float(moments.mean[0])
+        if most == 1:  # a proportion, often a tiny one, where Student's interval fails
+            from scipy.stats import binomtest
+
+            low, high = binomtest(round(mean * runs), runs).proportion_ci()
+            return Actual(mean, float(low), float(high), "simulate")
+        half = float(moments.half_width(np.array([most]))[0])
+        return Actual(mean, max(mean - half, 0), min(mean + half, most), "simulate")
+
+    return simulated(decisions), simulated(1)

@@ -1,0 +1,50 @@
+"""The result of `verify`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from banditproof.results import tables
+from banditproof.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from proofs.verify import VerdictRow
+
+_KINDS = ("proved", "supported", "open", "refuted")
+
+
+class Verdicts(Result["VerdictRow"]):
+    def cells(self, row: "VerdictRow") -> dict[str, str]:
+        repaired = "{statement} ({verdict})".format(**row.repair) if row.repair else ""
+        shown = {key: getattr(row, key) for key in ("claim", "verdict", "statement", "evidence")}
+        return shown | {"repair": repaired, "command": row.command or ""}
+
+    def notes(self) -> list[str]:
+        tally = Counter(row.verdict for row in self.rows)
+        return [", ".join(f"{tally[kind]} {kind}" for kind in _KINDS if tally[kind]) + "."]
+
+    def to_text(self, format: str = "table", wide: bool = False) -> str:
+        """As a table, evidence is too long for a column, so it comes first, claim by claim."""
+        if format != "table":
+            return super().to_text(format, wide)
+        summary = [
+            {
+                "claim": row.claim,
+                "verdict": row.verdict,
+                "repair": row.repair["verdict"] if row.repair else "",
+            }
+            for row in self.rows
+        ]
+        closing = [tables.to_text(summary, "table"), *self.notes()] if len(self.rows) > 1 else []
+        return "\n\n".join([*map(str, self.rows), *closing])
+
+    def draw(self, ax: "Axes") -> None:
+        from banditproof.results import drawing
+
+        places = [_KINDS.index(row.verdict) for row in self.rows]
+        colours = [drawing.COLOURS[(2, 0, 4, 1)[place]] for place in places]
+        ax.scatter(places, [row.claim for row in self.rows], color=colours)
+        ax.set_xticks(range(len(_KINDS)), _KINDS)
+        ax.set(xlim=(-0.5, len(_KINDS) - 0.5), ylim=(len(self.rows) - 0.5, -0.5))
+        ax.tick_params(axis="y", labelsize=7)

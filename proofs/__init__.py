@@ -1,0 +1,1 @@
+"""Bounds, the claims of the sources, and the checks that judge them."""

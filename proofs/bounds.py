@@ -1,0 +1,223 @@
+"""Bounds against actual values."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from banditanalysis import engines
+from banditanalysis.bad_states import Actual, bad_states
+from banditanalysis.estimates import Curve
+from banditanalysis.question import Question
+from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditmodel.errors import BanditError
+from banditmodel.policy import Policy
+from banditmodel.rules.index import IndexRule
+from banditmodel.work import task
+from banditmodel.world import FixedMeans
+from proofs import formulas
+from proofs.evaluation import Instance
+
+REGRET, BAD_CHANCE, BAD_TIME = "regret", "chance of a bad state", "time in bad states"
+
+
+class Bound(NamedTuple):
+    name: str
+    expression: sympy.Expr
+    quantity: str = REGRET
+    asymptotic: bool = False
+    first: int = 1  # the least horizon that it speaks of
+
+    @property
+    def has_constant(self) -> bool:
+        return any(symbol.name == "C" for symbol in self.expression.free_symbols)
+
+
+@dataclass(frozen=True)
+class BoundRow(WorldRow):
+    policy: str
+    horizon: int
+    bound: str
+    quantity: str
+    value: float | None  # None where it is infinite or undefined
+    actual: float | None  # None where it is out of reach
+    low: float | None
+    high: float | None
+    ratio: float | None  # value / actual
+    method: str | None
+    status: str
+    constant: float | None  # the least C that fits up to this horizon
+    latex: str
+    source: Bound = field(metadata=PYTHON_ONLY, repr=False)
+    instance: Instance = field(metadata=PYTHON_ONLY, repr=False)
+    curve: Curve | None = field(metadata=PYTHON_ONLY, repr=False)
+
+
+def published(policy: Policy, world: FixedMeans) -> tuple[list[Bound], Instance]:
+    """The bounds that speak of this policy on this world."""
+    rule, instance = policy.plan(world.arms, 0), Instance(world)
+    kind, plain = rule.name.partition("(")[0], policy.text == rule.name
+    bounds = [Bound("lai-robbins", formulas.LAI_ROBBINS, asymptotic=True)]
+    if plain and kind == "ucb1":
+        bounds.append(Bound("ucb1", formulas.UCB1))
+    if policy.text == "thompson":
+        bounds.append(Bound("thompson", formulas.THOMPSON, first=3))
+    analysed = plain or policy.text == f"persistent({rule.name})"
+    if (
+        kind == "egreedy"
+        and isinstance(rule, IndexRule)
+        and analysed
+        and len(instance.arms) == world.arms - 1 == 1
+    ):
+        instance = Instance(world, rule.params[0])
+        bounds += egreedy_bounds(persistent=not plain)
+    return bounds, instance
+
+
+def egreedy_bounds(persistent: bool) -> list[Bound]:
+    f = formulas
+    return [
+        Bound(
+            "bad-state-probability",
+            f.BAD_CHANCE_PERSISTENT if persistent else f.BAD_CHANCE,
+            BAD_CHANCE,
+        ),
+        Bound("bad-state-probability-repaired", f.BAD_CHANCE_REPAIRED, BAD_CHANCE),
+        Bound("bad-state-sum", f.BAD_TIME_PERSISTENT if persistent else f.BAD_TIME, BAD_TIME),
+        Bound("bad-state-sum-repaired", f.BAD_TIME_REPAIRED, BAD_TIME),
+        Bound("egreedy-regret", f.EGREEDY_REGRET_PERSISTENT if persistent else f.EGREEDY_REGRET),
+    ]
+
+
+def status(bound: Bound, ends: tuple[float, float], actual: Actual | None, ceiling: float) -> str:
+    """`ceiling` is the most that the quantity can be; the least is 0."""
+    least, most = ends
+    low, high = (actual.low, actual.high) if actual else (0, ceiling)
+    if bound.asymptotic:
+        return "asymptotic"
+    if most < low:
+        return "violated"
+    if least >= ceiling > 0:
+        return "vacuous"
+    return "holds" if least >= high else "undecided"
+
+
+def judged(
+    label: str,
+    bound: Bound,
+    instance: Instance,
+    horizon: int,
+    actual: Actual | None,
+    curve: Curve | None,
+) -> BoundRow:
+    constant, ends = None, (math.nan, math.nan)
+    if bound.has_constant and curve is not None:
+        within = (curve.pulls >= bound.first) & (curve.pulls <= horizon)
+        constant = instance.least_constant(
+            bound.expression, curve.pulls[within], curve.ceiling()[within]
+        )
+    if horizon >= bound.first and (constant is not None or not bound.has_constant):
+        ends = instance.enclose(bound.expression, horizon, constant or 0)
+    value = sum(ends) / 2
+    ceiling = {REGRET: horizon * instance.world.largest_gap, BAD_CHANCE: 1, BAD_TIME: horizon}
+    number, low, high, method = actual or (None, None, None, None)
+    ratio = value / number if number else math.nan
+    return BoundRow(
+        instance.world,
+        label,
+        horizon,
+        bound.name,
+        bound.quantity,
+        value if math.isfinite(value) else None,
+        number,
+        low,
+        high,
+        ratio if math.isfinite(ratio) else None,
+        method,
+        status(bound, ends, actual, ceiling[bound.quantity]),
+        constant,
+        sympy.latex(bound.expression),
+        bound,
+        instance,
+        curve,
+    )
+
+
+def _regret_at(curve: Curve, horizon: int) -> Actual:
+    number, low, high = curve.at(horizon)[:3]
+    assert number is not None and low is not None and high is not None
+    return Actual(number, low, high, curve.method)
+
+
+def bound_rows(
+    label: str, policy: Policy, world: FixedMeans, question: Question, own: Mapping[str, sympy.Expr]
+) -> Iterator[BoundRow]:
+    bounds, instance = published(policy, world)
+    bounds += [Bound(*named) for named in own.items()]
+    curves: dict[int, Curve] = {}
+    for job in engines.plan_jobs([policy], world, question, False):
+        near = [
+            h for h in job.horizons if job.exact or not engines.out_of_reach(world, h, question)
+        ]
+        if near:
+            (curve,) = engines.run(
+                replace(job, horizons=near), question, any(b.has_constant for b in bounds)
+            )
+            curves |= dict.fromkeys(near, curve)
+    for horizon in question.horizons:
+        found = curves.get(horizon)
+        actuals = {REGRET: _regret_at(found, horizon)} if found else {}
+        if horizon and any(bound.quantity != REGRET for bound in bounds):
+            actuals |= zip(
+                (BAD_CHANCE, BAD_TIME),
+                bad_states(policy, world, horizon, question) or (),
+                strict=False,
+            )
+        for bound in bounds:
+            along = found if bound.quantity == REGRET else None
+            yield judged(label, bound, instance, horizon, actuals.get(bound.quantity), along)
+
+
+def grid_worlds(steps: int, ordered: bool = False) -> list[FixedMeans]:
+    """Two unequal means in multiples of 1/steps, the better first unless order matters."""
+    means = [Fraction(k, steps) for k in range(steps, -1, -1)]
+    return [FixedMeans(pair) for pair in (permutations if ordered else combinations)(means, 2)]
+
+
+def smallest_violation(label: str, policy: Policy, bound: Bound, question: Question) -> BoundRow:
+    """Over all the question's worlds and every horizon up to its largest, exactly: the violation
+    with the least horizon, or else the case that comes nearest to one."""
+    if bound.has_constant:
+        raise BanditError(f"a large enough C always fits {bound.name}; give C a value to search")
+    last = max(question.horizons)
+    found: list[tuple[tuple[float, float], BoundRow]] = []
+    with task(f"Searching for a violation of {bound.name}", len(question.worlds)) as advance:
+        for world in question.worlds:
+            assert isinstance(world, FixedMeans)
+            instance = Instance(world)
+            asked = replace(
+                question,
+                method="exact",
+                horizons=[*range(1, last + 1)] if policy.uses_horizon else [last],
+            )
+            for job in engines.plan_jobs([policy], world, asked, True):
+                (curve,) = engines.run(job, asked, dense=True)
+                pulls = curve.pulls[-1 if policy.uses_horizon else 1 :]
+                regrets = curve.values[-len(pulls) :].astype(float)
+                slack = np.nan_to_num(instance.along(bound.expression, pulls) - regrets, nan=np.inf)
+                for at in [*np.flatnonzero(slack < 0), slack.argmin()]:
+                    horizon = int(pulls[at])
+                    row = judged(label, bound, instance, horizon, _regret_at(curve, horizon), curve)
+                    found.append(
+                        ((horizon if row.status == "violated" else math.inf, slack[at]), row)
+                    )
+                    if row.status == "violated":
+                        last = min(last, horizon)  # later instances need go no further
+                        break
+            advance(1)
+    return min(found, key=lambda pair: pair[0])[1]

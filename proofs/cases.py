@@ -1,0 +1,68 @@
+"""Exact answers on single cases, for the checks."""
+
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+import sympy
+
+from banditanalysis import engines
+from banditanalysis.compare import Span, worse_spans
+from banditanalysis.estimates import Curve
+from banditanalysis.policy_text import read_policy
+from banditmodel import values
+from banditmodel.counts import Counts
+from banditmodel.numbers.systems import Floats, NumberSystem
+from banditmodel.world import FixedMeans, World
+from proofs.verdicts import Effort
+
+REPORTED_EGREEDY = ("0.3,0.1", "0.8,0.6", "0.99,0.98")  # the report's tables 1 to 3
+
+
+def means(text: str) -> FixedMeans:
+    return FixedMeans(tuple(Fraction(mean) for mean in text.split(",")))
+
+
+def typed(world: FixedMeans) -> str:
+    return ",".join(map(values.show, world.means))
+
+
+def curve(
+    policy: str, world: World, horizon: int, effort: Effort, numbers: NumberSystem | None = None
+) -> Curve:
+    return engines.exact_curve(
+        read_policy(policy), world, [horizon], numbers or Floats(), effort.threads
+    )
+
+
+def persistence_is_worse(policy: str, world: World, horizon: int, effort: Effort) -> list[Span]:
+    plain, persistent = (
+        curve(text, world, horizon, effort) for text in (policy, f"persistent({policy})")
+    )
+    return worse_spans(plain, persistent.less(plain))
+
+
+def spans_text(spans: list[Span]) -> str:
+    return " and ".join(f"from {first} to {last}" for first, last in spans) or "nowhere"
+
+
+def first_chance(
+    policy: str, s1: int, f1: int, s2: int, f2: int, horizon: int = 1000
+) -> sympy.Rational:
+    """The exact chance that the policy's own rule gives the first of two arms."""
+    with Floats().working():
+        chances = (
+            read_policy(policy).plan(2, horizon).exact(*Counts((s1, s2), (f1, f2)).arrays())[0]
+        )
+    return sympy.Rational(str(chances[0, 0]))
+
+
+def small_states(most: int) -> list[tuple[int, ...]]:
+    """(s1, f1, s2, f2), each up to `most`."""
+    return list(product(range(most + 1), repeat=4))
+
+
+def ends(found: Curve) -> tuple[np.ndarray, Any]:
+    assert found.low is not None
+    return found.low, found.high

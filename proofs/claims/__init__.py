@@ -1,0 +1,1 @@
+"""The claims, by subject. Importing a module registers its claims."""

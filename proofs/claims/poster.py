@@ -1,0 +1,71 @@
+"""The poster's mathematics."""
+
+from fractions import Fraction
+from itertools import pairwise
+
+import sympy
+
+from banditmodel.policies import kg
+from proofs import cases
+from proofs.algebra import Ordered, same, x, y, z
+from proofs.formulas import mu
+from proofs.verdicts import POSTER, Effort, Finding, claim, proved_if
+
+
+@claim(
+    "kg-closed-form",
+    POSTER,
+    "The knowledge gradient's decision can be written in alpha and beta alone.",
+)
+def kg_closed_form(effort: Effort) -> Finding:
+    alpha, size, left = x, x + y, sympy.Symbol("left", positive=True)
+    down, mean, up = alpha / (size + 1), alpha / size, (alpha + 1) / (size + 1)
+    steps = {}
+    edges = {
+        "0": 0,
+        "its mean after a loss": down,
+        "its mean": mean,
+        "its mean after a win": up,
+        "1": 1,
+    }
+    for (lower, low), (upper, high) in pairwise(edges.items()):
+        rival = Ordered(low + (high - low) * z / (1 + z))
+        after_win, after_loss, now = (max(Ordered(p), rival).expression for p in (up, down, mean))
+        gradient = mean * after_win + (1 - mean) * after_loss - now
+        own = (Ordered(mean), Ordered(alpha), Ordered(size))
+        step = f"our formula equals the definition when the best other mean lies between {lower} and {upper}"
+        try:
+            index = kg.index_with_gradient(
+                own, (rival, rival, Ordered(1)), (Ordered(left), Ordered(1))
+            )
+            steps[step] = same(index.expression, mean + left * gradient)
+        except ArithmeticError:
+            steps[step] = False
+    return proved_if(
+        steps, more="These cover all alpha, beta > 0, and the edges follow by continuity."
+    )
+
+
+@claim("greedy-can-stick", POSTER, "A greedy policy may never try the best arm.")
+def greedy_can_stick(effort: Effort) -> Finding:
+    world, horizon = cases.means("0.8,0.6"), effort.either(200, 800)
+    ruin = (1 - mu) / mu  # from a lead of one; from a lead of n, its n-th power
+    never = Fraction(1, 2) * world.means[1] * (1 - ruin.subs(mu, world.means[1]))
+    chances = cases.curve("greedy", world, horizon, effort).arm_chances
+    assert chances is not None
+    steps = {
+        "greedy splits its first pull evenly": cases.first_chance("greedy", 0, 0, 0, 0)
+        == sympy.S.Half,
+        "it keeps an arm with more wins than losses over an unpulled one, for counts up to 12": all(
+            cases.first_chance("greedy", 0, 0, s, f) == 0 for s in range(13) for f in range(s)
+        ),
+        "the chance of ruin solves the random walk's equation": same(mu * ruin**2 + (1 - mu), ruin),
+        f"the exact chance of the worse arm stays above the bound up to pull {horizon}": bool(
+            chances[:, 1].min() > float(never)
+        ),
+    }
+    return proved_if(
+        steps,
+        "Greedy can stick",
+        f"On {world}, it never pulls the best arm with chance at least {float(never)}.",
+    )

@@ -1,0 +1,49 @@
+"""Our own claim: the simulator agrees with the exact engine."""
+
+from statistics import NormalDist
+
+from banditanalysis.policy_text import read_policy
+from banditanalysis.registry import EXAMPLES, WRAPPED
+from banditmodel.numbers.systems import Precise
+from montecarlo.simulate import simulate
+from proofs import cases
+from proofs.verdicts import OURS, Effort, Finding, claim, refuted, supported
+
+_FALSE_ALARM = 0.001
+_HORIZON = 12
+
+
+@claim(
+    "simulator-matches-exact",
+    OURS,
+    "For every policy and wrapper, simulated regret agrees with the exact value.",
+)
+def simulator_matches_exact(effort: Effort) -> Finding:
+    one_of_each = {form.partition("(")[0]: form for form in reversed(WRAPPED[:-1])}
+    forms = ["{}", *(WRAPPED if effort.thorough else reversed(one_of_each.values()))]
+    texts = [form.format(policy) for policy in EXAMPLES for form in forms]
+    world, runs = cases.means("0.45,0.8"), effort.either(400_000, 4_000_000)
+    limit = -NormalDist().inv_cdf(_FALSE_ALARM / len(texts) / 2)
+    lines, distances = [], {}
+    for text in texts:
+        exact = float(cases.curve(text, world, _HORIZON, effort, Precise()).values[-1])
+        (found,) = simulate(
+            [read_policy(text)], world, [_HORIZON], runs, threads=effort.threads
+        ).regrets
+        distances[text] = (found.mean[0] - exact) / max(found.stderr[0], 1e-15)
+        lines.append(
+            f"{text}: exact {exact:.5f}, simulated {found.mean[0]:.5f}, {distances[text]:+.1f} se"
+        )
+    worst = max(texts, key=lambda text: abs(distances[text]))
+    evidence = "\n".join(
+        [
+            f"On {world} at horizon {_HORIZON} with {runs:,} runs, the largest distance is "
+            f"{abs(distances[worst]):.1f} standard errors (se). The limit of {limit:.1f} gives a "
+            f"false-alarm rate of {_FALSE_ALARM} over all {len(texts)} cases.",
+            *lines,
+        ]
+    )
+    if abs(distances[worst]) <= limit:
+        return supported(evidence)
+    options = f"--means {cases.typed(world)} --horizon {_HORIZON} --method simulate --runs {runs}"
+    return refuted(evidence, f"regret '{worst}' {options}")

@@ -1,0 +1,110 @@
+"""The (1, 0) bandit and binary bandits."""
+
+import sympy
+
+from banditmodel.numbers.systems import Precise, Rationals
+from banditmodel.policies import binary_thompson
+from exact import one_zero
+from proofs import cases, formulas
+from proofs.algebra import INTERIOR, same, sign, z
+from proofs.formulas import mu1, mu2
+from proofs.verdicts import REPORT, Effort, Finding, claim, proved_if, refuted
+
+_EXAMPLE = {mu1: sympy.Rational(4, 5), mu2: sympy.Rational(3, 10)}
+
+
+@claim(
+    "one-zero-regret",
+    REPORT,
+    "Thompson's regret on the means (1, 0) can be found exactly. The report gives no value; ours are "
+    "the limits 1.6228870152... and, with persistence, e - 2.",
+)
+def one_zero_regret(effort: Effort) -> Finding:
+    world, horizon = cases.means("1,0"), effort.either(40, 100)
+    exact = cases.curve("thompson", world, horizon, effort, Rationals()).values
+    symbol, closed, persistent_limit = one_zero.persistent_closed_form()
+    persistent = cases.curve("persistent(thompson)", world, 12, effort, Rationals()).values[-1]
+    with Precise().working():
+        stepped, limit = one_zero.thompson_regrets([horizon, None], 120)
+        steps_agree, digits = stepped.contains(exact[-1]), limit.str(30, radius=False)
+    if abs(sympy.Rational(digits) - formulas.ONE_ZERO_LIMIT) > sympy.Rational(1, 10**10):
+        return refuted(f"The limit is {digits}.", "limit thompson --means 1,0 --digits 30")
+    steps = {
+        "the policy's chance of a wrong pull is 1 / C(t + 2, b + 1) for all counts up to 10": all(
+            1 - cases.first_chance("thompson", a, 0, 0, b)
+            == sympy.Rational(1, one_zero.one_in(b, a + b))
+            for a in range(11)
+            for b in range(11)
+        ),
+        f"the recursion matches the general chain's fraction at horizon {horizon}": steps_agree,
+        "the closed form for persistence matches the chain at horizon 12": same(
+            closed.subs(symbol, 12), sympy.Rational(str(persistent))
+        ),
+        "its limit is as stated": same(persistent_limit, formulas.ONE_ZERO_LIMIT_PERSISTENT),
+    }
+    return proved_if(
+        steps,
+        "The (1, 0) bandit",
+        f"The regret at horizon 6 is {exact[6]}, and ball arithmetic gives the limit as {digits}.",
+    )
+
+
+def _updated(belief: sympy.Expr, if_true: sympy.Expr, if_false: sympy.Expr) -> sympy.Expr:
+    """Bayes' rule, given an outcome's likelihood under a hypothesis and under its rival."""
+    return belief * if_true / (belief * if_true + (1 - belief) * if_false)
+
+
+def expected_rise(mean: sympy.Expr, rival_mean: sympy.Expr) -> sympy.Expr:
+    """Of the belief z/(1 + z) that an arm has its true mean, after one pull of it."""
+    belief = z / (1 + z)
+    after = mean * _updated(belief, mean, rival_mean) + (1 - mean) * _updated(
+        belief, 1 - mean, 1 - rival_mean
+    )
+    return sympy.factor(after - belief)
+
+
+def _belief(
+    mean: sympy.Expr, rival: sympy.Expr, wins: int, losses: int, belief: sympy.Expr = sympy.S.Half
+) -> sympy.Expr:
+    return _updated(belief, mean**wins * (1 - mean) ** losses, rival**wins * (1 - rival) ** losses)
+
+
+@claim(
+    "binary-submartingale",
+    REPORT,
+    "In a binary bandit whose means are the two support points, the chance of choosing the best arm rises in expectation from any state.",
+)
+def binary_submartingale(effort: Effort) -> Finding:
+    high, low = _EXAMPLE.values()
+    joint, separate = (
+        f"binary_thompson({high}, {low})",
+        f"discrete_thompson(support=[{low}, {high}])",
+    )
+    states = cases.small_states(2)
+    steps = {
+        "a pull of either arm raises the expected belief in its true mean, for all means and beliefs": all(
+            sign(expected_rise(*pair), INTERIOR) == 1 for pair in ((mu1, mu2), (mu2, mu1))
+        ),
+        "with two joint hypotheses, the policy's formula is that belief, symbolically for counts up to 1": all(
+            same(
+                binary_thompson.first_hypothesis(mu1, mu2, s1 - s2, f1 - f2),
+                _belief(mu2, mu1, s2, f2, _belief(mu1, mu2, s1, f1)),
+            )
+            for s1, f1, s2, f2 in cases.small_states(1)[1:]
+        )
+        and all(
+            cases.first_chance(joint, *s)
+            == _belief(low, high, s[2], s[3], _belief(high, low, *s[:2]))
+            for s in states
+        ),
+        "with a two-point prior for each arm, the policy's chance is the average of the two beliefs, for counts up to 2": all(
+            cases.first_chance(separate, *s)
+            == (_belief(high, low, *s[:2]) + _belief(low, high, *s[2:])) / 2
+            for s in states
+        ),
+    }
+    return proved_if(
+        steps,
+        "Binary bandits",
+        f"At odds z, a pull of the best arm adds {expected_rise(mu1, mu2)}.",
+    )

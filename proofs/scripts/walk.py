@@ -1,0 +1,11 @@
+"""What the scripts share."""
+
+from proofs.verdicts import Effort
+from proofs.verify import verdict_rows
+
+EFFORT = Effort()
+
+
+def judge(*claims: str) -> None:
+    for row in verdict_rows(claims, EFFORT):
+        print(f"\n{row}")

@@ -1,0 +1,86 @@
+"""Verdicts, and that they follow the formulas and policies."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+import sympy
+
+import banditproof as bp
+from banditanalysis import registry
+from banditmodel.policies import binary_thompson, kg
+from banditproof.cli.main import run
+from proofs import formulas as f
+from proofs.verify import CLAIMS
+
+EXPECTED = {
+    "proved": "run-length good-state-rate good-state-rate-persistent rate-gap one-zero-regret "
+    "egreedy-eventually-better binary-submartingale kg-closed-form greedy-can-stick",
+    "refuted": "bad-state-probability bad-state-probability-persistent bad-state-sum lai-robbins "
+    "bad-state-sum-persistent persistence-helps egreedy-always-better ucb1-matches-lower-bound",
+    "supported": "simulator-matches-exact hoeffding ucb1-bound thompson-bound",
+}
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_each_claim_alone(name, capsys):
+    (row,) = bp.verify(name)
+    assert name in EXPECTED[row.verdict].split()
+    for section in re.findall(r'"([^"]+)" in docs/proofs.md', str(row.record())):
+        assert f"## {section}\n" in (ROOT / "docs" / "proofs.md").read_text(encoding="utf-8")
+    if row.verdict == "refuted":
+        assert run(shlex.split(row.command)[1:]) == 0
+        if name.startswith("bad-state"):
+            assert "violated" in capsys.readouterr().out
+            assert row.repair["verdict"] == "proved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "formula", "changed", "verdict"),
+    [
+        ("run-length", "RUN_LENGTH", f.mu / (1 - f.mu), "open"),
+        ("good-state-rate", "RATE", 2 * f.RATE, "refuted"),
+        ("good-state-rate-persistent", "RATE_PERSISTENT", f.RATE, "refuted"),
+        ("rate-gap", "RATE_PERSISTENT", 2 * f.RATE, "open"),
+        ("bad-state-probability", "BAD_CHANCE", f.BAD_CHANCE_REPAIRED, "supported"),
+        ("bad-state-sum", "BAD_TIME", f.BAD_TIME_REPAIRED, "supported"),
+        ("egreedy-eventually-better", "BAD_TIME_REPAIRED", sympy.S.One, "open"),
+        ("ucb1-bound", "UCB1", f.UCB1 / 20, "refuted"),
+        ("thompson-bound", "THOMPSON", f.C + sympy.log(f.T) / 100, "open"),
+        ("lai-robbins", "LAI_ROBBINS", -f.LAI_ROBBINS, "open"),
+        ("one-zero-regret", "ONE_ZERO_LIMIT", sympy.Rational("1.62288702"), "refuted"),
+    ],
+)
+def test_a_changed_formula_changes_the_verdict(monkeypatch, claim, formula, changed, verdict):
+    monkeypatch.setattr(f, formula, changed)
+    assert bp.verify(claim).verdict == verdict
+
+
+def test_a_repair_that_is_too_tight_is_refuted(monkeypatch):
+    monkeypatch.setattr(f, "BAD_CHANCE_REPAIRED", f.DECAY**f.T / 2)
+    assert bp.verify("bad-state-probability").repair["verdict"] == "refuted"
+
+
+def test_a_changed_policy_changes_the_verdict(monkeypatch):
+    monkeypatch.setitem(
+        registry.BUILT_IN, "egreedy", lambda epsilon: bp.egreedy(sympy.Rational(epsilon) / 2)
+    )
+    monkeypatch.setitem(registry.BUILT_IN, "greedy", bp.thompson)
+    monkeypatch.setitem(registry.BUILT_IN, "persistent", lambda policy: bp.open_loop(policy, 1))
+    monkeypatch.setattr(kg, "index_with_gradient", lambda own, rival, context: own[0])
+    monkeypatch.setattr(binary_thompson, "first_hypothesis", lambda high, *rest: high)
+    claims = "good-state-rate greedy-can-stick run-length kg-closed-form binary-submartingale"
+    assert [row.verdict for row in bp.verify(claims.split())] == ["refuted"] + ["open"] * 4
+
+
+@pytest.mark.parametrize(
+    "script", sorted({p.stem for p in ROOT.glob("proofs/scripts/[a-z]*.py")} - {"walk"})
+)
+def test_the_scripts_reach_their_verdicts(script, capsys):
+    runpy.run_module(f"proofs.scripts.{script}", run_name="__main__")
+    out = capsys.readouterr().out
+    assert re.search("PROVED|SUPPORTED", out)
+    assert "OPEN" not in out
