@@ -1,6 +1,5 @@
 """A user's question, read and checked: worlds, horizons, and how to answer."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -14,6 +13,7 @@ from banditmodel.errors import BanditError, unknown
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Rationals, Symbolic
 from banditmodel.policy import Policy
 from banditmodel.values import Number, Numbers, Priors
+from banditmodel.work import all_cores
 from banditmodel.world import BetaPrior, FixedMeans, World, read_worlds
 
 _METHODS = ("auto", "exact", "simulate")
@@ -121,9 +121,7 @@ def read_question(horizon: Numbers, options: Options) -> Question:
 
 
 def read_threads(given: Number | None) -> int:
-    if given is not None:
-        return values.whole("threads", given, 1, limits.THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return all_cores() if given is None else values.whole("threads", given, 1, limits.THREADS)
 
 
 def read_numbers(system: str, given: Mapping[str, Any], worlds: list[World]) -> NumberSystem:

@@ -15,6 +15,8 @@ from banditmodel.policy import Policy
 from banditmodel.wrappers.batch import batch
 from banditmodel.wrappers.open_loop import open_loop
 from banditmodel.wrappers.persistent import persistent
+from exact.bellman.policy import optimal
+from exact.gittins import gittins
 
 Maker = Callable[..., Policy]
 
@@ -29,13 +31,19 @@ POLICIES: tuple[Maker, ...] = (
     klucb,
     discrete_thompson,
     binary_thompson,
+    optimal,
+    gittins,
 )
 WRAPPERS: tuple[Maker, ...] = (persistent, batch, open_loop)
 
 BUILT_IN = {maker.__name__: maker for maker in POLICIES + WRAPPERS}
 
 # One working text for each policy and each form of wrapper, for checks that cover them all.
-_ARGUMENTS: dict[Maker, str] = {discrete_thompson: "(points=11)", binary_thompson: "(0.7, 0.4)"}
+_ARGUMENTS: dict[Maker, str] = {
+    discrete_thompson: "(points=11)",
+    binary_thompson: "(0.7, 0.4)",
+    gittins: "(0.9)",
+}
 EXAMPLES = tuple(maker.__name__ + _ARGUMENTS.get(maker, "") for maker in POLICIES)
 WRAPPED = (
     "persistent({})",

@@ -14,3 +14,6 @@ POINTS = 10_001  # in the support of discrete_thompson
 VALUES = 10_000  # in a list for tune
 BOUND_LENGTH = 400
 GRID = 100  # steps between the means 0 and 1
+OPTIMAL_ARMS = 62
+GITTINS_DISCOUNT = "0.9999"
+GITTINS_STATES = 6 * 10**7

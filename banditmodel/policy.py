@@ -45,6 +45,7 @@ def as_made(maker: Callable[..., Any]) -> Any:
 
 def as_policy(given: Any) -> Policy:
     given = as_made(given) if callable(given) else given
+    given = given.as_policy() if hasattr(given, "as_policy") else given
     if not isinstance(given, Policy):
         raise BanditError(f"expected a policy such as thompson, not {str(given)[:60]!r}")
     return given

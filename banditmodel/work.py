@@ -1,5 +1,6 @@
 """Long work: threads, and reports of progress."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -37,6 +38,10 @@ def task(label: str, total: float | None = None) -> AbstractContextManager[Advan
 
 def quietly() -> AbstractContextManager[None]:
     return reporting(_silence)
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

@@ -20,15 +20,19 @@ from banditproof.api import bounds, compare, limit, regret, tune, verify
 from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
+from banditproof.results.optimum import Indices, Optimum
 from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
 from banditproof.results.verdicts import Verdicts
+from banditproof.solvers import gittins, optimal
 
 __all__ = [
     "BanditError",
     "Bounds",
     "Comparison",
+    "Indices",
     "Limits",
+    "Optimum",
     "Policy",
     "Regrets",
     "TooLargeError",
@@ -43,6 +47,7 @@ __all__ = [
     "edecay",
     "egreedy",
     "exp",
+    "gittins",
     "greedy",
     "index_rule",
     "kg",
@@ -52,6 +57,7 @@ __all__ = [
     "limit",
     "log",
     "open_loop",
+    "optimal",
     "persistent",
     "regret",
     "sqrt",

@@ -35,7 +35,7 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 
 
 @jitable
-def padded(length: int) -> int:
+def padded(length: Any) -> Any:
     """`length` rounded up to whole vectors."""
     return (length + WIDTH - 1) & -WIDTH
 
@@ -49,6 +49,9 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if isinstance(signature.args[0], types.Integer):  # the address of an array's first element
+        start = builder.inttoptr(args[0], ir.DoubleType().as_pointer())
+        return builder.bitcast(builder.gep(start, [args[1]]), _FLOATS.as_pointer())
     place = element(context, builder, signature.args[0], args[0], args[1])
     return builder.bitcast(place, _FLOATS.as_pointer())
 
@@ -120,6 +123,12 @@ smaller = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y)
 @intrinsic
 def spread(_: Any, scalar: Any) -> Any:
     return _vector(scalar), lambda c, builder, s, args: _spread(c, builder, scalar, args[0])
+
+
+@intrinsic
+def counting(_: Any) -> Any:
+    """0, 1, 2 and so on."""
+    return _vector(), lambda *_: _FLOATS([float(i) for i in range(WIDTH)])
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:

@@ -15,7 +15,7 @@ from banditmodel.rules import index_compiled
 from banditmodel.rules.failure import evaluated
 from banditmodel.rules.index_compiled import Index
 from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, converted, pulls_made
-from banditmodel.rules.ties import exact_ranks, first_only, lowest_tie
+from banditmodel.rules.ties import differ, exact_ranks, first_only, lowest_tie
 
 
 @dataclass
@@ -58,7 +58,7 @@ class IndexRule(Rule):
             ]
         )
         tied = ranks[case_of] == ranks[case_of].max(axis=0)
-        doubtful = (vague[case_of] & tied).any(axis=0) & _differ(tied, case_of)
+        doubtful = (vague[case_of] & tied).any(axis=0) & differ(tied, case_of)
         arms, chance = len(wins), real(explore).value
         shares = [chance / arms + (1 - chance) * (fmpq(1, n) if n else 0) for n in range(arms + 1)]
         return Decisions(np.fromiter(shares, object)[self._sharers(tied)], doubtful)
@@ -91,7 +91,7 @@ class IndexRule(Rule):
         if self.index.slack:
             several = np.flatnonzero(tied.sum(axis=0) > 1)
             for feature in (wins[:, several], losses[:, several], self._kinds[:, None]):
-                doubtful[several] |= _differ(tied[:, several], feature)
+                doubtful[several] |= differ(tied[:, several], feature)
         shares = explore / len(wins) + (1 - explore) / np.arange(1, len(wins) + 1)
         return Decisions(np.append(explore / len(wins), shares)[self._sharers(tied)], doubtful)
 
@@ -133,10 +133,3 @@ class IndexRule(Rule):
     def _tabled(self) -> tuple[Any, ...]:
         like, _, params = self._paired
         return np.array(self.beliefs, dtype=float), like, params
-
-
-def _differ(tied: np.ndarray, feature: np.ndarray) -> np.ndarray:
-    """Whether the tied arms of each state differ in `feature`."""
-    feature = np.broadcast_to(feature, tied.shape)
-    first = np.take_along_axis(feature, tied.argmax(axis=0)[None], axis=0)
-    return (tied & (feature != first)).any(axis=0)

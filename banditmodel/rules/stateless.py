@@ -21,7 +21,7 @@ def _same_carry(carry: Any, counts: Any, second: bool, reward: float, params: An
 
 
 @jitable
-def _nothing_to_open(block: Any, rows: int, scratch: np.ndarray, params: Any) -> None:
+def nothing_to_open(block: Any, rows: int, scratch: np.ndarray, params: Any) -> None:
     return
 
 
@@ -50,4 +50,4 @@ def row_parts(first: Part) -> tuple[Part, Part]:
             failures |= failed
         return failures
 
-    return _nothing_to_open, fill
+    return nothing_to_open, fill

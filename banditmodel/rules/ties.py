@@ -54,3 +54,10 @@ def exact_ranks(numbers: list[Any]) -> tuple[np.ndarray, np.ndarray]:
             same = lower == number
         ranks[at] = ranks[below] + (not same)
     return ranks, vague[ranks]
+
+
+def differ(tied: np.ndarray, feature: np.ndarray) -> np.ndarray:
+    """Whether the tied arms of each state differ in `feature`."""
+    feature = np.broadcast_to(feature, tied.shape)
+    first = np.take_along_axis(feature, tied.argmax(axis=0)[None], axis=0)
+    return (tied & (feature != first)).any(axis=0)

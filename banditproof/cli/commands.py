@@ -17,7 +17,7 @@ def commands() -> None:
 
     \b
     Policies: thompson, egreedy, ucb1, uniform, greedy, edecay, kg, klucb,
-              discrete_thompson, binary_thompson(high, low)
+              discrete_thompson, binary_thompson(high, low), optimal, gittins(discount)
     Wrappers: persistent(P, cap=None, add=0, multiply=1), batch(P, size), open_loop(P)
 
     \b
@@ -127,3 +127,25 @@ def bounds(policies: tuple[str, ...], **given: Any) -> None:
 def verify(claims: tuple[str, ...], **given: Any) -> None:
     """Judge the sources' claims: proved, refuted, supported or open."""
     _answer("verify", *claims, **given)
+
+
+@commands.command()
+@options.together(options.prior, options.arms, options.horizon)
+@options.option("--discount", "D", "Pull t, from 0, weighs D^t.  [default: 1]")
+@options.option("--wins", "S,S,...", "With --losses, a state at which to give each arm's value.")
+@options.option("--losses", "F,F,...", "The losses of that state.")
+@options.together(options.numbers, options.threads, options.table, options.wide, options.plot)
+def optimal(**given: Any) -> None:
+    """The Bayes-optimal reward and regret. --plot draws the decision boundary."""
+    _answer("optimal", **given)
+
+
+@commands.command()
+@options.option("--discount", "D", "Pull t, from 0, weighs D^t.", required=True)
+@options.repeated("--prior", "A,B", "The state Beta(A, B). Repeat for more.  [default: 1,1]")
+@options.option("--table", "N", "Add every later state with alpha + beta up to N.")
+@options.option("--tolerance", "E", "The widest interval.  [default: 1e-9]")
+@options.together(options.threads, options.table, options.plot)
+def gittins(**given: Any) -> None:
+    """Gittins indices, each with an enclosure."""
+    _answer("gittins", **given)

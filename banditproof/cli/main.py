@@ -41,7 +41,14 @@ def _rejoined(arguments: list[str]) -> list[str]:
     """Undo the shell's split of `--means 0.8, 0.6` at the space."""
     joined: list[str] = []
     for argument in arguments:
-        listing = len(joined) > 1 and joined[-2] in ("--means", "--prior", "--horizon", "--over")
+        listing = len(joined) > 1 and joined[-2] in (
+            "--means",
+            "--prior",
+            "--horizon",
+            "--over",
+            "--wins",
+            "--losses",
+        )
         if listing and not argument.startswith("--") and "," in (joined[-1][-1:], argument[:1]):
             joined[-1] += " " + argument
         else:

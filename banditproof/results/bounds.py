@@ -51,7 +51,8 @@ class Bounds(Result["BoundRow"]):
         if self.settings["search"]:
             notes.append(
                 f"Searched every horizon up to {max(self.settings['horizon'])} on "
-                f"{len(self.settings['means'])} instances. Each row is the violation with the least "
+                f"{len(self.settings['means'])} instances. Each row is the violation with the "
+                "least "
                 "horizon, or if there is none, the case that came nearest."
             )
         return notes

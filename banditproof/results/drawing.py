@@ -69,7 +69,7 @@ def finish(ax: Axes, log_x: bool) -> None:
     if log_x and (drawn > 0).any():
         ax.set_xscale("log", nonpositive="mask")
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize=9)
+        ax.legend(fontsize=9, framealpha=0.85, edgecolor="none")
 
 
 def rendered(figure: Figure, ending: str) -> bytes:

@@ -39,7 +39,10 @@ class Case(NamedTuple):
         return f"{self.policy} on {self.instance.world}"
 
     def command(self, decisions: int) -> str:
-        return f"bounds '{self.policy}' --means {cases.typed(self.instance.world)} --horizon {decisions}"
+        return (
+            f"bounds '{self.policy}' --means {cases.typed(self.instance.world)} --horizon "
+            f"{decisions}"
+        )
 
 
 def _beyond_middle(world: FixedMeans, s1: Any, f1: Any, s2: Any, f2: Any) -> Any:
@@ -104,9 +107,10 @@ def _is_geometric_sum(total: sympy.Expr, term: sympy.Expr) -> bool:
 
 def repair_steps() -> dict[str, bool]:
     return {
-        "the maximal inequality, averaged over the binomial count of exploring decisions, gives the bound on the chance": same(
-            derived_chance(), formulas.BAD_CHANCE_REPAIRED
-        ),
+        (
+            "the maximal inequality, averaged over the binomial count of exploring decisions, "
+            "gives the bound on the chance"
+        ): same(derived_chance(), formulas.BAD_CHANCE_REPAIRED),
         "its geometric series sums to the bound on the time": _is_geometric_sum(
             formulas.BAD_TIME_REPAIRED, derived_chance()
         ),
@@ -148,7 +152,8 @@ def _chance(bound: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
     )
     if gap.chances[_STRICT, t] > gap.chances[_BEYOND_MIDDLE, t] + gap.missing:
         evidence += (
-            f" The argument fails on either reading, since it ignores the best arm's error: for {gap} "
+            " The argument fails on either reading, since it ignores the best arm's error: "
+            f"for {gap} "
             f"at t = {t}, P(M2 > M1) is {gap.chances[_STRICT, t]:.4f} but P(M2 - mu_2 >= Delta/2) "
             f"is only {gap.chances[_BEYOND_MIDDLE, t]:.4f}."
         )
@@ -192,7 +197,8 @@ def hoeffding(effort: Effort) -> Finding:
                         f"It could not be confirmed for {wins} wins of {k} at mean {p}."
                     )
     return supported(
-        f"It held, in exact arithmetic, for means in tenths, every c, and k up to {most}. It needs a "
+        f"It held, in exact arithmetic, for means in tenths, every c, and k up to {most}. It "
+        "needs a "
         "fixed k, and the report applies it to a random count of pulls."
     )
 
@@ -209,7 +215,8 @@ def bad_state_probability(effort: Effort) -> Finding:
 @claim(
     "bad-state-probability-persistent",
     REPORT,
-    "After t decisions, persistent epsilon-greedy is in a bad state with chance at most exp(-eps t Delta^2 / (4 (1 - mu_2))).",
+    "After t decisions, persistent epsilon-greedy is in a bad state with chance at most "
+    "exp(-eps t Delta^2 / (4 (1 - mu_2))).",
 )
 def bad_state_probability_persistent(effort: Effort) -> Finding:
     return _chance(formulas.BAD_CHANCE_PERSISTENT, True, effort)
@@ -218,7 +225,8 @@ def bad_state_probability_persistent(effort: Effort) -> Finding:
 @claim(
     "bad-state-sum",
     REPORT,
-    "Epsilon-greedy's expected time in bad states is at most exp(-x) / (1 - exp(x)), for x = eps Delta^2 / 4.",
+    "Epsilon-greedy's expected time in bad states is at most exp(-x) / (1 - exp(x)), for x = "
+    "eps Delta^2 / 4.",
 )
 def bad_state_sum(effort: Effort) -> Finding:
     return _time(formulas.BAD_TIME, formulas.BAD_CHANCE, False, effort)
@@ -227,7 +235,8 @@ def bad_state_sum(effort: Effort) -> Finding:
 @claim(
     "bad-state-sum-persistent",
     REPORT,
-    "The same bound holds for the number of persistent epsilon-greedy's decisions that end in bad states.",
+    "The same bound holds for the number of persistent epsilon-greedy's decisions that end "
+    "in bad states.",
 )
 def bad_state_sum_persistent(effort: Effort) -> Finding:
     return _time(formulas.BAD_TIME_PERSISTENT, formulas.BAD_CHANCE_PERSISTENT, True, effort)

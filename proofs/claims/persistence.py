@@ -24,7 +24,8 @@ def _compare(policy: str, means: str, horizon: int) -> str:
 @claim(
     "persistence-helps",
     REPORT,
-    "Persistence pulls better arms more often, and so should lower the regret of the usual policies.",
+    "Persistence pulls better arms more often, and so should lower the regret of the usual "
+    "policies.",
 )
 def persistence_helps(effort: Effort) -> Finding:
     world, horizon = cases.means("0.99,0.79"), 58
@@ -36,8 +37,10 @@ def persistence_helps(effort: Effort) -> Finding:
         for p in ("thompson", "persistent(thompson)")
     )
     return refuted(
-        f"The report offers this as an intuition, and finds exceptions itself. For thompson on {world}, "
-        f"persistence lowers the regret of two pulls from {float(plain):.4f} to {float(persistent):.4f}, "
+        "The report offers this as an intuition, and finds exceptions itself. For thompson "
+        f"on {world}, "
+        f"persistence lowers the regret of two pulls from {float(plain):.4f} to "
+        f"{float(persistent):.4f}, "
         f"but is surely worse from horizon {spans[0][0]}.",
         _compare("thompson", cases.typed(world), 1000),
     )
@@ -46,16 +49,18 @@ def persistence_helps(effort: Effort) -> Finding:
 @claim(
     "egreedy-eventually-better",
     REPORT,
-    "For eps > 0 and two unequal means, persistent epsilon-greedy has less regret beyond some horizon.",
+    "For eps > 0 and two unequal means, persistent epsilon-greedy has less regret beyond "
+    "some horizon.",
 )
 def egreedy_eventually_better(effort: Effort) -> Finding:
     plain, persistent = derived_rate(False), derived_rate(True)
     from_bad_decisions = delta * mean_run(mu2) * (1 + formulas.BAD_TIME_REPAIRED)
     bound = formulas.EGREEDY_REGRET_PERSISTENT
     steps = repair_steps() | {
-        "the bound on persistent regret is rate 2 times (T + a longest mean run) plus the cost of bad decisions": same(
-            bound - from_bad_decisions, persistent * (T + mean_run(mu1))
-        ),
+        (
+            "the bound on persistent regret is rate 2 times (T + a longest mean run) plus the "
+            "cost of bad decisions"
+        ): same(bound - from_bad_decisions, persistent * (T + mean_run(mu1))),
         "rate 2 is below rate 1": sign(plain - persistent, INTERIOR) == 1,
     }
     if not all(steps.values()):
@@ -65,8 +70,10 @@ def egreedy_eventually_better(effort: Effort) -> Finding:
     return proved_if(
         steps,
         "Persistence wins in the end",
-        f"The report's own argument rests on its refuted bounds. On {_WORLD} with epsilon 0.05, ours "
-        f"guarantees it beyond horizon {math.ceil(beyond):,}; in exact values up to 1000, persistence "
+        f"The report's own argument rests on its refuted bounds. On {_WORLD} with epsilon "
+        "0.05, ours "
+        f"guarantees it beyond horizon {math.ceil(beyond):,}; in exact values up to 1000, "
+        "persistence "
         f"is worse only {cases.spans_text(spans)}.",
     )
 
@@ -80,7 +87,8 @@ def egreedy_always_better(effort: Effort) -> Finding:
     horizon = effort.either(450, 1000)
     spans = cases.persistence_is_worse("egreedy", _WORLD, 1000, effort)
     lines = [
-        f"With our conventions, on {_WORLD} up to horizon 1000, persistence is worse {cases.spans_text(spans)}. "
+        f"With our conventions, on {_WORLD} up to horizon 1000, persistence is worse "
+        f"{cases.spans_text(spans)}. "
         f"The report does not state its own. Under each, up to horizon {horizon}, it is worse:"
     ]
     for unpulled, (ties, means) in product(
@@ -92,7 +100,7 @@ def egreedy_always_better(effort: Effort) -> Finding:
         lines.append(f"unpulled={unpulled}, ties={ties}, means {means}: {cases.spans_text(found)}")
     if not spans:
         return supported("\n".join(lines))
-    statement = 'With unpulled="zero", ties="first" and the best arm listed first, persistence is never worse.'
+    statement = "With unpulled=zero, ties=first and the best arm first, it is never worse."
     return refuted(
         "\n".join(lines),
         _compare("egreedy", "0.8,0.6", 1000),

@@ -33,7 +33,10 @@ def kg_closed_form(effort: Effort) -> Finding:
         after_win, after_loss, now = (max(Ordered(p), rival).expression for p in (up, down, mean))
         gradient = mean * after_win + (1 - mean) * after_loss - now
         own = (Ordered(mean), Ordered(alpha), Ordered(size))
-        step = f"our formula equals the definition when the best other mean lies between {lower} and {upper}"
+        step = (
+            f"our formula equals the definition when the best other mean lies between {lower} and "
+            f"{upper}"
+        )
         try:
             index = kg.index_with_gradient(
                 own, (rival, rival, Ordered(1)), (Ordered(left), Ordered(1))

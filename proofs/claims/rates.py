@@ -69,7 +69,10 @@ def _rate(stated: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
     derived = same(derived_rate(persistent), stated)
     if not derived and abs(slopes[400] - value) > 1e-6:
         return refuted(seen, f"regret '{policy}' --means {cases.typed(_WORLD)} --horizon 399,400")
-    step = "a decision's mean regret over its mean length, from the policy's own chances, is the formula"
+    step = (
+        "a decision's mean regret over its mean length, from the policy's own chances, is the "
+        "formula"
+    )
     return proved_if({step: derived}, "Rates in a good state", seen)
 
 
@@ -85,7 +88,8 @@ def good_state_rate(effort: Effort) -> Finding:
 @claim(
     "good-state-rate-persistent",
     REPORT,
-    "Over decisions made in good states, persistent epsilon-greedy's regret for each pull is equation 2.",
+    "Over decisions made in good states, persistent epsilon-greedy's regret for each pull is "
+    "equation 2.",
 )
 def good_state_rate_persistent(effort: Effort) -> Finding:
     return _rate(formulas.RATE_PERSISTENT, True, effort)

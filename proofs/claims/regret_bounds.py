@@ -41,15 +41,19 @@ def lai_robbins(effort: Effort) -> Finding:
     repair = undecided(
         "This is Lai and Robbins' theorem; no finite computation decides it. It says nothing of a "
         f"finite horizon: on {_WORLD} at 500, its leading term is "
-        f"{instance.value(formulas.LAI_ROBBINS, 500):.2f} and Thompson's exact regret is {thompson:.2f}."
+        f"{instance.value(formulas.LAI_ROBBINS, 500):.2f} and Thompson's exact regret is "
+        f"{thompson:.2f}."
     )
     return refuted(
-        f"It holds only for consistent policies. {stubborn} never leaves the first arm, whose sample "
-        f"mean cannot fall below the other's index of 0. On {_WORLD} its regret is 0 at every horizon "
+        f"It holds only for consistent policies. {stubborn} never leaves the first arm, whose "
+        "sample "
+        f"mean cannot fall below the other's index of 0. On {_WORLD} its regret is 0 at every "
+        "horizon "
         f"(machine-checked to 60), while the constant is {constant:.4f}.",
         f"bounds '{stubborn}' --means 0.8,0.6 --horizon 60",
         (
-            "The bound holds in the limit, for policies whose regret is o(T^a) for all a > 0 on every instance.",
+            "The bound holds in the limit, for policies whose regret is o(T^a) for all a > 0 "
+            "on every instance.",
             repair,
         ),
     )
@@ -58,7 +62,8 @@ def lai_robbins(effort: Effort) -> Finding:
 @claim(
     "ucb1-bound",
     REPORT,
-    "UCB1's regret is at most 8 ln T times the sum of 1/Delta, plus (1 + pi^2/3) times the sum of Delta.",
+    "UCB1's regret is at most 8 ln T times the sum of 1/Delta, plus (1 + pi^2/3) times the "
+    "sum of Delta.",
 )
 def ucb1_bound(effort: Effort) -> Finding:
     steps, horizon = effort.either(5, 10), effort.either(400, 800)
@@ -70,13 +75,18 @@ def ucb1_bound(effort: Effort) -> Finding:
         bound = instance.along(formulas.UCB1, pulls)
         for t in pulls[low > bound].tolist():
             if low[t - 1] > (most := instance.enclose(formulas.UCB1, t)[1]):
-                evidence = f"On {world} at horizon {t}, regret is {low[t - 1]:.6g} and the bound {most:.6g}."
+                evidence = (
+                    f"On {world} at horizon {t}, regret is {low[t - 1]:.6g} and the bound "
+                    f"{most:.6g}."
+                )
                 return refuted(evidence, f"bounds ucb1 --means {cases.typed(world)} --horizon {t}")
         ratios.append((bound / high).min())
         informative += bool((bound < pulls * world.largest_gap).any())
     return supported(
-        f"It held exactly for two means in steps of 1/{steps} at every horizon up to {horizon}, and on "
-        f"{worlds[-1][0]} up to 40. It was at least {min(ratios):.1f} times the regret, and said more "
+        f"It held exactly for two means in steps of 1/{steps} at every horizon up to "
+        f"{horizon}, and on "
+        f"{worlds[-1][0]} up to 40. It was at least {min(ratios):.1f} times the regret, and "
+        "said more "
         f"than the trivial bound on only {informative} of the {len(worlds)} instances."
     )
 
@@ -103,14 +113,17 @@ def ucb1_matches_lower_bound(effort: Effort) -> Finding:
     )
     slope, error = _slope(effort)
     measured = (
-        f"On {_WORLD}, its simulated regret grows by {slope:.2f} (standard error {error:.2f}) for each "
-        f"unit of ln T from 10^4 to 10^5, where the constant is {_lai_robbins_constant(Instance(_WORLD))[0]:.2f}."
+        f"On {_WORLD}, its simulated regret grows by {slope:.2f} (standard error {error:.2f}) "
+        "for each "
+        "unit of ln T from 10^4 to 10^5, where the constant is "
+        f"{_lai_robbins_constant(Instance(_WORLD))[0]:.2f}."
     )
     if not behind:
         return undecided(measured)
     order = ucb1_bound(effort)
     return refuted(
-        f"It matches the order, not the constant. On {world} the constant is 0, yet the regret is at least "
+        f"It matches the order, not the constant. On {world} the constant is 0, yet the "
+        "regret is at least "
         f'ln T for all T >= {start}: see "UCB1 on (1, 0)" in docs/proofs.md, whose base case and '
         f"inequality were machine-checked. {measured}",
         "bounds ucb1 --means 1,0 --horizon 100,1000",
@@ -121,10 +134,12 @@ def ucb1_matches_lower_bound(effort: Effort) -> Finding:
 @claim(
     "thompson-bound",
     REPORT,
-    "For some C, Thompson's regret is at most C + (1 + eps) (ln T + ln ln T) times the sum of Delta / KL. We take eps = 0.1.",
+    "For some C, Thompson's regret is at most C + (1 + eps) (ln T + ln ln T) times the sum "
+    "of Delta / KL. We take eps = 0.1.",
 )
 def thompson_bound(effort: Effort) -> Finding:
-    """Some C always fits finitely many horizons, so fit it on the first half and test it on the rest."""
+    """Some C always fits finitely many horizons, so fit it on the first half and test it on the
+    rest."""
     horizon, lines, lasting = effort.either(400, 1000), [], True
     for means in ("0.3,0.1", "0.7,0.2", "0.8,0.6", "0.99,0.79", "0.99,0.89"):
         instance = Instance(cases.means(means))

@@ -16,7 +16,8 @@ _EXAMPLE = {mu1: sympy.Rational(4, 5), mu2: sympy.Rational(3, 10)}
 @claim(
     "one-zero-regret",
     REPORT,
-    "Thompson's regret on the means (1, 0) can be found exactly. The report gives no value; ours are "
+    "Thompson's regret on the means (1, 0) can be found exactly. The report gives no value; "
+    "ours are "
     "the limits 1.6228870152... and, with persistence, e - 2.",
 )
 def one_zero_regret(effort: Effort) -> Finding:
@@ -72,7 +73,8 @@ def _belief(
 @claim(
     "binary-submartingale",
     REPORT,
-    "In a binary bandit whose means are the two support points, the chance of choosing the best arm rises in expectation from any state.",
+    "In a binary bandit whose means are the two support points, the chance of choosing the "
+    "best arm rises in expectation from any state.",
 )
 def binary_submartingale(effort: Effort) -> Finding:
     high, low = _EXAMPLE.values()
@@ -82,10 +84,14 @@ def binary_submartingale(effort: Effort) -> Finding:
     )
     states = cases.small_states(2)
     steps = {
-        "a pull of either arm raises the expected belief in its true mean, for all means and beliefs": all(
-            sign(expected_rise(*pair), INTERIOR) == 1 for pair in ((mu1, mu2), (mu2, mu1))
-        ),
-        "with two joint hypotheses, the policy's formula is that belief, symbolically for counts up to 1": all(
+        (
+            "a pull of either arm raises the expected belief in its true mean, for all means and "
+            "beliefs"
+        ): all(sign(expected_rise(*pair), INTERIOR) == 1 for pair in ((mu1, mu2), (mu2, mu1))),
+        (
+            "with two joint hypotheses, the policy's formula is that belief, symbolically for "
+            "counts up to 1"
+        ): all(
             same(
                 binary_thompson.first_hypothesis(mu1, mu2, s1 - s2, f1 - f2),
                 _belief(mu2, mu1, s2, f2, _belief(mu1, mu2, s1, f1)),
@@ -97,7 +103,10 @@ def binary_submartingale(effort: Effort) -> Finding:
             == _belief(low, high, s[2], s[3], _belief(high, low, *s[:2]))
             for s in states
         ),
-        "with a two-point prior for each arm, the policy's chance is the average of the two beliefs, for counts up to 2": all(
+        (
+            "with a two-point prior for each arm, the policy's chance is the average of the two "
+            "beliefs, for counts up to 2"
+        ): all(
             cases.first_chance(separate, *s)
             == (_belief(high, low, *s[:2]) + _belief(low, high, *s[2:])) / 2
             for s in states

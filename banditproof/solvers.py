@@ -1,0 +1,119 @@
+"""`optimal` and `gittins`, each of which names both a command and a policy."""
+
+from typing import Any, overload
+
+import numpy as np
+
+from banditanalysis.optimal import GittinsRow, optimal_row, read_state
+from banditanalysis.question import read_numbers, read_question, read_threads
+from banditmodel import values
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.values import Number, Numbers, Priors
+from banditmodel.world import BetaPrior
+from banditproof.progress import shown
+from banditproof.results.optimum import Indices, Optimum
+from exact import gittins as indices
+from exact.bellman import policy as bellman
+
+
+@overload
+def optimal(
+    prior: Priors | None = ..., discount: Number | None = ..., ties: str = ...
+) -> Policy: ...
+@overload
+def optimal(
+    prior: Priors | None = ...,
+    discount: Number | None = ...,
+    *,
+    horizon: Numbers,
+    arms: Number | None = ...,
+    wins: Numbers | None = ...,
+    losses: Numbers | None = ...,
+    numbers: str | None = ...,
+    digits: Number | None = ...,
+    tolerance: Number | None = ...,
+    threads: Number | None = ...,
+) -> Optimum: ...
+@shown()
+def optimal(
+    prior: Priors | None = None,
+    discount: Number | None = None,
+    ties: str = "even",
+    *,
+    horizon: Numbers | None = None,
+    wins: Numbers | None = None,
+    losses: Numbers | None = None,
+    **options: Any,
+) -> Optimum | Policy:
+    """The Bayes-optimal reward and regret at `horizon`. With no horizon, the policy itself.
+
+    Pull t, from 0, weighs discount^t. With `wins` and `losses`, the rows also give each arm's
+    value at that state.
+    """
+    priors = values.beta_priors((1, 1) if prior is None else prior)
+    factor = values.probability("the discount", 1 if discount is None else discount)
+    if horizon is None:
+        if options or wins is not None or losses is not None:
+            raise BanditError("give a horizon, such as horizon=100")
+        return bellman.optimal(priors, factor, ties)
+    question = read_question(horizon, {**options, "prior": priors})  # type: ignore[typeddict-item]
+    (world,) = question.worlds
+    assert isinstance(world, BetaPrior)
+    problems = [
+        bellman.read_problem(world.priors, world.arms, h, factor) for h in question.horizons
+    ]
+    asked = wins is not None or losses is not None
+    states = {problem: read_state(wins, losses, problem) if asked else None for problem in problems}
+    # The largest goes first, so that a refusal comes at once.
+    ordered = sorted(states, key=lambda problem: -problem.horizon)
+    rows = {p: optimal_row(p, question.numbers, question.threads, states[p]) for p in ordered}
+    kept = ("prior", "horizon", "numbers", "digits", "tolerance")
+    settings = {key: value for key, value in question.settings([]).items() if key in kept}
+    if state := states[problems[0]]:
+        settings |= {"wins": state.wins, "losses": state.losses}
+    return Optimum(
+        [rows[p] for p in problems],
+        {"command": "optimal", **settings, "discount": values.show(factor)},
+    )
+
+
+@shown()
+def gittins(
+    discount: Number,
+    prior: Priors | None = None,
+    *,
+    table: Number | None = None,
+    tolerance: Number | None = None,
+    threads: Number | None = None,
+) -> Indices:
+    """The Gittins index of each prior; with `table`, of every later state too, up to that
+    alpha + beta. The result also serves as the index policy."""
+    factor, priors = (
+        indices.read_discount(discount),
+        values.beta_priors((1, 1) if prior is None else prior),
+    )
+    numbers = read_numbers("float", {} if tolerance is None else {"tolerance": tolerance}, [])
+    assert isinstance(numbers, Floats)
+    most = (
+        None
+        if table is None
+        else values.within("the table's size", table, max(map(sum, priors)), 2000)
+    )
+    states = np.concatenate(
+        [indices.states_up_to(p, 0 if most is None else int(most - sum(p))) for p in priors]
+    )
+    ends = indices.enclosures(states, factor, numbers.tolerance, read_threads(threads))
+    rows = [
+        GittinsRow(*state, low + indices.rounding(float(factor)), low, high)
+        for state, (low, high) in zip(states.tolist(), ends.tolist(), strict=True)
+    ]
+    settings = {
+        "command": "gittins",
+        "discount": values.show(factor),
+        "prior": [[values.show(x) for x in pair] for pair in priors],
+        "table": None if most is None else values.show(most),
+        "tolerance": numbers.tolerance,
+    }
+    return Indices(rows, settings)

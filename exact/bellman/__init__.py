@@ -1,0 +1,1 @@
+"""The Bayes-optimal policy, by Bellman's recursion."""

@@ -1,0 +1,197 @@
+"""The Bellman policy, as read-only tables for both engines.
+
+The tables list every arm whose value in floats is too near the best to rule out. Where those arms
+are not interchangeable, the tie is settled in fractions if that is affordable.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from banditmodel import limits, values
+from banditmodel.compiled.jit import jitable, kernel
+from banditmodel.compiled.primitives import where
+from banditmodel.compiled.randomness import subkey
+from banditmodel.counts import Counts
+from banditmodel.errors import TooLargeError
+from banditmodel.numbers.real import Real
+from banditmodel.policy import Policy, call_text
+from banditmodel.rules import stateless
+from banditmodel.rules.rule import CHANCE, DOUBT, Decisions, Pair, Rows, Rule, Scores
+from banditmodel.rules.ties import differ, first_only, read_ties
+from banditmodel.values import Number, Priors
+from banditmodel.work import all_cores
+from exact.bellman import band
+from exact.bellman.in_floats import solve_in_floats
+from exact.bellman.in_fractions import solve_exactly
+from exact.bellman.problem import Problem
+from exact.bellman.shapes import Shape, count_states
+
+_CUT = 1e-14  # so that trimming blurs no more than rounding does
+_MOST_STATES = 10**6  # in a solution in fractions that settles one tie
+_choice_row = jitable(band.choice_row)
+
+
+@lru_cache(maxsize=1)
+def _thresholds(problem: Problem) -> np.ndarray:
+    solver = band.Band(problem, _CUT, choosing=True)
+    solver.solve(all_cores())
+    return solver.choices
+
+
+@jitable
+def _first(counts: Any, t: Any, params: Any) -> Any:
+    table, tie, _ = params
+    row = np.uint64(_choice_row(int(t), int(counts[2] + counts[3]), int(counts[2])))
+    return where(counts[0] < table[row, 0], 0.0, where(counts[0] > table[row, 1], 1.0, tie))
+
+
+@jitable
+def _fill(block: Any, row: int, scratch: np.ndarray, params: Any) -> bool:
+    pulls, other_pulls, least, columns, other_least = block
+    table, tie, alike = params
+    ends = table[_choice_row(pulls + other_pulls, other_pulls, other_least + row)]
+    first, last = ends[0] - least, ends[1] - least
+    twin = other_least + row - least if alike and pulls == other_pulls else -1
+    for column in range(columns):
+        scratch[CHANCE, column] = where(column < first, 0.0, where(column > last, 1.0, tie))
+    for column in range(columns if first <= last else 0):
+        scratch[DOUBT, column] = (first <= column) & (column <= last) & (column != twin)
+    return first <= last
+
+
+@lru_cache(maxsize=1)
+def _marks(problem: Problem) -> tuple[np.ndarray, ...]:
+    """Each block's key, in order; where its marks start; the marks; and each arm's kind."""
+    choices: dict[Shape, np.ndarray] = {}
+    solve_in_floats(problem, all_cores(), choices)
+    keys = np.empty(len(choices), np.uint64)
+    codes = [[pulls * limits.OPTIMAL_ARMS + kind for pulls, kind in shape] for shape in choices]
+    _shape_keys(np.array(codes, np.int64).reshape(len(keys), len(problem.priors)), keys)
+    order, starts = np.argsort(keys), np.cumsum([0, *map(len, choices.values())])
+    assert len(np.unique(keys)) == len(keys)
+    marks = np.concatenate([np.empty(0, np.uint8), *choices.values()])
+    return keys[order], starts[order], marks, np.array(problem.kinds)
+
+
+@kernel
+def _shape_keys(codes: np.ndarray, keys: np.ndarray) -> None:
+    for block in range(len(keys)):
+        keys[block] = 0
+        for code in codes[block]:
+            keys[block] = subkey(keys[block], code + 1)
+
+
+@jitable
+def _score(
+    wins: Any, losses: Any, t: float, _: Any, runs: int, scores: Any, scratch: Any, params: Any
+) -> float:
+    """1 for each marked arm. The arms are sorted into the order of their block's axes."""
+    (keys, starts, marks, kinds), arms = params, len(wins)
+    for run in range(runs):
+        for arm in range(arms):
+            code = (wins[arm, run] + losses[arm, run]) * limits.OPTIMAL_ARMS + kinds[arm]
+            axis = arm
+            while axis and scratch[axis - 1, 0] < code:
+                scratch[axis, 0], scratch[axis, 1] = scratch[axis - 1, 0], scratch[axis - 1, 1]
+                axis -= 1
+            scratch[axis, 0], scratch[axis, 1] = code, arm
+        key, place, stride = np.uint64(0), 0, 1
+        for axis in range(arms):
+            code, arm = int(scratch[axis, 0]), int(scratch[axis, 1])
+            key, place = subkey(key, code + 1), place + stride * int(wins[arm, run])
+            stride *= code // limits.OPTIMAL_ARMS + 1
+        mark = np.int64(marks[starts[np.searchsorted(keys, key)] + place])
+        for axis in range(arms):
+            scores[int(scratch[axis, 1]), run] = mark >> axis & 1
+    return 0.0
+
+
+@kernel
+def _marked(wins: Any, losses: Any, scores: Any, scratch: Any, params: Any) -> None:
+    _score(wins, losses, 0.0, None, wins.shape[1], scores, scratch, params)
+
+
+@lru_cache(maxsize=2**16)
+def _best_arms(problem: Problem) -> list[bool] | None:
+    if problem.horizon > 60 or count_states(problem)[1] > _MOST_STATES:
+        return None
+    options = solve_exactly(problem)
+    return [option == max(options) for option in options]
+
+
+@dataclass
+class BellmanRule(Rule):
+    name: str
+    problem: Problem
+    even_ties: bool = True
+    denominators_grow = False
+
+    def candidates(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The arms that may be best in each state, and where those are not interchangeable."""
+        wins, losses = wins.astype(np.int64), losses.astype(np.int64)
+        if len(wins) == 2:
+            pulls = wins + losses
+            first, last = _thresholds(self.problem)[
+                band.choice_row(pulls.sum(axis=0), pulls[1], wins[1])
+            ].T
+            tied = np.stack([wins[0] >= first, wins[0] <= last])
+        else:
+            scores = np.empty(wins.shape)
+            counts = (x.astype(float, order="C") for x in (wins, losses))
+            _marked(*counts, scores, np.empty((len(wins), 2)), _marks(self.problem))
+            tied = scores > 0
+        features = (wins, losses, np.array(self.problem.kinds)[:, None])
+        return tied, np.any([differ(tied, feature) for feature in features], axis=0)
+
+    def _chosen(self, tied: np.ndarray) -> np.ndarray:
+        return tied if self.even_ties else first_only(tied)
+
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        tied, doubtful = self.candidates(wins, losses)
+        chosen = self._chosen(tied)
+        return Decisions(chosen / chosen.sum(axis=0), doubtful)
+
+    def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        tied, doubtful = self.candidates(wins, losses)
+        for state in np.flatnonzero(doubtful).tolist():
+            if best := _best_arms(self.problem.after(Counts.column(wins, losses, state))):
+                tied[:, state], doubtful[state] = best, False
+        chosen = self._chosen(tied)
+        shares = np.fromiter((fmpq(n > 0, max(n, 1)) for n in range(len(wins) + 1)), object)
+        return Decisions(shares[chosen * chosen.sum(axis=0)], doubtful)
+
+    def _paired(self) -> tuple[Any, ...]:
+        return _thresholds(self.problem), 0.5 if self.even_ties else 1.0, self.problem.kinds[1] == 0
+
+    def pair(self) -> Pair:
+        return Pair(*stateless.pair_parts(_first), self._paired())
+
+    def rows(self) -> Rows:
+        return Rows(stateless.nothing_to_open, _fill, self._paired())
+
+    def scores(self) -> Scores:
+        return Scores(_score, _marks(self.problem), len(self.problem.priors), self.even_ties)
+
+
+def read_problem(priors: Any, arms: int, horizon: int, discount: Any) -> Problem:
+    if arms > limits.OPTIMAL_ARMS:
+        raise TooLargeError(
+            f"the optimal policy can have at most {limits.OPTIMAL_ARMS} arms, not {arms}"
+        )
+    return Problem(values.for_each_arm(priors, arms), horizon, discount)
+
+
+def optimal(prior: Priors = (1, 1), discount: Number = 1, ties: str = "even") -> Policy:
+    """The policy with the largest expected reward under `prior`; pull t weighs discount^t."""
+    priors, factor = values.beta_priors(prior), values.probability("the discount", discount)
+    text, even = (
+        call_text(optimal, prior=priors, discount=factor, ties=read_ties(ties)),
+        read_ties(ties) == "even",
+    )
+    return Policy(
+        text, lambda *shape: BellmanRule(text, read_problem(priors, *shape, factor), even), True
+    )
