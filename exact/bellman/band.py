@@ -18,7 +18,7 @@ from exact import memory
 from exact.bellman import band_tile
 from exact.bellman.problem import MEND, Problem
 
-SIDE = 16  # blocks along each side of a tile
+SIDE = 32  # blocks along each side of a tile
 Blocks = list[np.ndarray | None]  # None where no pulls are left
 
 
@@ -162,7 +162,7 @@ class Band:
             np.stack([columns, addresses, choice_row(t, other_pulls, 0)]),
             np.stack([half[:-1, :-1].max(axis=1), columns[:-1, :-1].max(axis=1)], axis=1),
         )
-        shape = (2, levels + 1, across + 1, padded(corner[0] + across + 4 * WIDTH) | WIDTH)
+        shape = (levels + 2, across + 1, padded(corner[0] + across + 4 * WIDTH) | WIDTH)
         if getattr(self.space, "ring", np.empty(0)).size < (size := int(np.prod(shape))):
             self.space.ring = aligned_zeros(size)
         ring, discount = self.space.ring[:size].reshape(shape), float(self.problem.discount)

@@ -6,9 +6,10 @@ With p and q the posterior means of arms 0 and 1, U = V - W(r) q obeys
 
 and outside the band it is replaced by its lower bound W(r) max(p - q, 0).
 
-A block has given pulls of each arm, a row for each count of wins on arm 1, and in each row one
-stretch of wins on arm 0. A tile of blocks advances row by row, so only two rows of each block are
-held, in cache. Only the blocks on its edges are read from and written to memory.
+A block has given pulls of each arm, a row for each count of losses on arm 1, and in each row one
+stretch of wins on arm 0. A tile of blocks advances row by row, and each row overwrites the one that
+follows its win, so one row of each block is held, in cache.
+Only the blocks on its edges are read from and written to memory.
 """
 
 import math
@@ -24,6 +25,7 @@ from banditmodel.compiled.vectors import (
     largest,
     load,
     padded,
+    prefetch,
     spread,
     store,
 )
@@ -74,17 +76,17 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
     @jitable
     def step(ring: Any, places: Any, low: int, high: int, line: Any, given: Any) -> Any:
         """Returns the first column where arm 0 may be best, and the last where arm 1 may be."""
-        (place, along, won, lost), (alpha, share, q, _), (discount, near, pulls) = (
+        (place, along, lost), (alpha, share, q, _), (discount, near, pulls) = (
             places,
             line,
             given,
         )
         wins, first, last = counting() + low, spread(-_FAR), spread(-_FAR)
         for column in range(low, high, WIDTH):
-            p = (wins + alpha) * share
+            p = wins * share + alpha * share
             after_loss, other_loss = load(ring, along + column), load(ring, lost + column)
             rise = p * (load(ring, along + column + 1) - after_loss)
-            other = other_loss + (load(ring, won + column) - other_loss) * q
+            other = other_loss + (load(ring, place + column) - other_loss) * q
             if discounted:
                 own, other = (after_loss + rise) * discount + (p - q), other * discount
             else:
@@ -104,11 +106,11 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
     ) -> None:
         """`corner` is (pulls of arm 0, pulls of arm 1, blocks across, levels)."""
         (floats, whole, reach), (least, other_least, across, levels) = geometry, corner
-        pitch = ring.shape[3]
-        turn, level_size = ring[0].size, ring[0, 0].size
+        slots, slot_size, pitch = len(ring), ring[0].size, ring.shape[2]
         for wins in range(other_least + levels, -1, -1):
-            now, before = (wins & 1) * turn, (~wins & 1) * turn
             for level in range(levels, max(wins - other_least, 0) - 1, -1):
+                losses = other_least + level - wins
+                now, lost = losses % slots * slot_size, (losses + 1) % slots * slot_size
                 q = _other_mean(priors, other_least + level, wins)
                 low, high = _stretch(priors, corner, reach, min(level, levels - 1), wins)
                 # The level below reads this row twice, each time over a stretch of its own.
@@ -116,7 +118,7 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
                 far = _stretch(priors, corner, reach, max(level - 1, 0), wins)[1]
                 near, far = min(near, low), max(far, high)
                 for block in range(across - (level == levels), -1, -1):
-                    pulls, offset = least + block, level * level_size + block * pitch
+                    pulls, offset = least + block, block * pitch
                     place, address = now + offset, whole[ADDRESS, level, block]
                     line = (
                         priors[0],
@@ -129,12 +131,7 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
                         _bound(ring, place, near, far + WIDTH, line)
                     else:
                         _bound(ring, place, near, low, line)
-                        sources = (
-                            place,
-                            place + pitch,
-                            before + offset + level_size,
-                            place + level_size,
-                        )
+                        sources = (place, place + pitch, lost + offset)
                         ends = step(
                             ring,
                             sources,
@@ -149,14 +146,16 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
                             choices[row, 0], choices[row, 1] = ends
                     if address:
                         columns = whole[COLUMNS, level, block]
+                        stored = losses * columns
                         start = place + first_column(
                             priors, pulls, q, floats[HALF, level, block], columns
                         )
                         for column in range(0, columns, WIDTH):
+                            prefetch(address, stored + columns + column)
                             if given:
-                                store(ring, start + column, load(address, wins * columns + column))
+                                store(ring, start + column, load(address, stored + column))
                             else:
-                                store(address, wins * columns + column, load(ring, start + column))
+                                store(address, stored + column, load(ring, start + column))
 
     return run_tile
 
@@ -172,5 +171,9 @@ def mirror(priors: Any, block: Any, half: float, weight: float, out: Any) -> Non
             other_wins = min(start + column, other_pulls)
             q = _other_mean(priors, other_pulls, other_wins)
             at = wins - first_column(priors, pulls, q, half, block.shape[1])
-            known = block[other_wins, at] if 0 <= at < block.shape[1] else weight * max(p - q, 0.0)
-            out[wins, column] = known + weight * (q - p)
+            known = (
+                block[other_pulls - other_wins, at]
+                if 0 <= at < block.shape[1]
+                else weight * max(p - q, 0.0)
+            )
+            out[pulls - wins, column] = known + weight * (q - p)

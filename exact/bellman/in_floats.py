@@ -38,7 +38,9 @@ def solve_in_floats(
             given = (priors, discount, 8 * float(problem.rounding(np.array(problem.horizon - t))))
             run = partial(_run_slice, plans, starts, (later, values, marks), given)
             slices = np.arange(0, starts[-1], min(_SLICE, starts[-1] // 8 + 2**14))
-            for done in workers.map(run, pairwise(np.union1d(starts.searchsorted(slices), len(plans)))):
+            for done in workers.map(
+                run, pairwise(np.union1d(starts.searchsorted(slices), len(plans)))
+            ):
                 advance(done)
             if choices is not None:
                 choices |= zip(layers[t], np.split(marks, starts[1:-1]), strict=True)
