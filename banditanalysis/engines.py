@@ -64,6 +64,11 @@ def plan_jobs(
 
 def run(job: Job, question: Question, dense: bool = False, keep_runs: bool = False) -> list[Curve]:
     """Each policy's curve, then each later policy's less the first's."""
+    if not job.exact and question.method == "auto" and not job.world.largest_gap and not keep_runs:
+        pulls = checkpoints(job.horizons, dense)  # with equal means there is nothing to lose
+        return [Curve(pulls, 0.0 * pulls, Floats(), 0.0 * pulls, 0.0 * pulls)] * (
+            2 * len(job.policies) - 1
+        )
     if not job.exact:
         return _simulated(job, question, dense, keep_runs)
     curves = [
@@ -101,7 +106,7 @@ def exact_curve(
         cause = "near ties that cannot be settled" if found.doubtful else "the rounding of floats"
         warnings.warn(
             f"the interval for {policy} is {width:.1e} wide, more than the tolerance, because of "
-            f"{cause}; --numbers precise can narrow it",
+            f"{cause}" + "; --numbers precise can narrow it" * (not found.doubtful),
             stacklevel=2,
         )
     return Curve(pulls, found.regret, numbers, found.low, found.high, found.arm_chances)

@@ -34,6 +34,8 @@ def limit_row(label: str, policy: Policy, world: World, question: Question) -> L
     if isinstance(numbers, Symbolic) and one_and_zero and policy == persistent(thompson):
         form = one_zero.persistent_closed_form()[2]
         return LimitRow(world, label, *Estimate(None, None, None, str(form), form), None)
+    if not world.largest_gap:
+        return LimitRow(world, label, 0.0, 0.0, 0.0, "0", 0, None)
     known = long_runs.shortcut(policy, world, numbers)
     if not known:
         if (
@@ -41,7 +43,9 @@ def limit_row(label: str, policy: Policy, world: World, question: Question) -> L
             and not world.symbols
             and long_runs.shortcut(policy, world, Precise())
         ):
-            raise BanditError(f"this limit has no {numbers.name} form here; use --digits 30")
+            raise BanditError(
+                f"this limit has no {numbers.name} form here; use floats or precise numbers"
+            )
         raise BanditError(
             f"no finite limit is known for {policy} on {world}; limits are known for thompson on "
             "1,0, and for binary_thompson where pulls of either arm favour the better one"

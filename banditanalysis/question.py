@@ -60,7 +60,11 @@ class Question:
         for policy in policies:
             for world in self.worlds:
                 policy.check(world, max(self.horizons))
-        labels = self.labels + [policy.text for policy in policies[len(self.labels) :]]
+        labels = list(self.labels)
+        for policy in policies[len(labels) :]:  # two rules of a user's can share a name
+            labels.append(
+                policy.text + f" #{len(labels) + 1}" * (policy.users and policy.text in labels)
+            )
         return list(zip(labels, policies, strict=True))
 
     def settings(self, policies: Iterable[Policy]) -> dict[str, Any]:

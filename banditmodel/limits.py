@@ -17,3 +17,4 @@ GRID = 100  # steps between the means 0 and 1
 OPTIMAL_ARMS = 62
 GITTINS_DISCOUNT = "0.9999"
 GITTINS_STATES = 6 * 10**7
+EXACT_PRIOR = 5000  # alpha + beta, where Beta distributions are integrated exactly

@@ -22,6 +22,7 @@ class Policy:
     uses_horizon: bool = False
     batch: int = 1  # the rule sees the counts as they stood at the last multiple of this
     commitment: Commitment | None = field(default=None, compare=False)
+    users: bool = False  # a user's rule, which may share a built-in's name
 
     def check(self, world: World, horizon: int) -> None:
         """Refuse, before any work, a world in which the policy has no meaning."""
@@ -34,12 +35,23 @@ class Policy:
 PolicyLike = Policy | Callable[..., Policy]
 
 
+def _hint(maker: Any) -> str:
+    if hasattr(maker, "user_rule"):
+        return f"; only {', '.join(maker.user_rule.supplied)} are filled in for a rule"
+    ours = str(getattr(maker, "__module__", "")).startswith(
+        ("banditmodel.", "banditproof.", "exact.")
+    )
+    return "" if ours else "; if it is a rule, mark it with @banditproof.index_rule or choice_rule"
+
+
 def as_made(maker: Callable[..., Any]) -> Any:
     """What `maker` gives with its defaults: brackets are optional."""
     for parameter in inspect.signature(maker).parameters.values():
         if parameter.default is parameter.empty:
             name = getattr(maker, "__name__", "the function")
-            raise BanditError(f"{name} needs a value for {parameter.name}, in brackets")
+            raise BanditError(
+                f"{name} needs a value for {parameter.name}, in brackets{_hint(maker)}"
+            )
     return maker()
 
 
@@ -47,7 +59,10 @@ def as_policy(given: Any) -> Policy:
     given = as_made(given) if callable(given) else given
     given = given.as_policy() if hasattr(given, "as_policy") else given
     if not isinstance(given, Policy):
-        raise BanditError(f"expected a policy such as thompson, not {str(given)[:60]!r}")
+        raise BanditError(
+            f"expected a policy such as banditproof.thompson(), not {str(given)[:60]!r}; "
+            "or write the whole policy as text"
+        )
     return given
 
 

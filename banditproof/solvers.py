@@ -106,8 +106,8 @@ def gittins(
     )
     ends = indices.enclosures(states, factor, numbers.tolerance, read_threads(threads))
     rows = [
-        GittinsRow(*state, low + indices.rounding(float(factor)), low, high)
-        for state, (low, high) in zip(states.tolist(), ends.tolist(), strict=True)
+        GittinsRow(alpha, beta, low + indices.rounding(float(factor)), low, high)
+        for (alpha, beta), (low, high) in zip(states.tolist(), ends.tolist(), strict=True)
     ]
     settings = {
         "command": "gittins",

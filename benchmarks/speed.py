@@ -10,8 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import yardsticks
@@ -41,7 +42,8 @@ def command(line: str, **environment: str) -> tuple[float, float]:
 
 def warm(line: str) -> tuple[float, float]:
     """The better of two tries, like the yardsticks; the first may also compile."""
-    return min(command(line), command(line))
+    first = command(line)
+    return first if first[0] > 30 else min(first, command(line))
 
 
 @cache
@@ -88,10 +90,21 @@ def dense(name: str, line: str, horizon: int, ratio: float) -> Job:
 def timed(name: str, line: str, limit: float, cold: bool = False) -> Job:
     def measure() -> tuple[str, bool]:
         with tempfile.TemporaryDirectory() as empty:
-            seconds, _ = command(line, NUMBA_CACHE_DIR=empty) if cold else warm(line)
-        return f"{seconds:.2f} s", seconds <= limit
+            seconds, size = command(line, NUMBA_CACHE_DIR=empty) if cold else warm(line)
+        return f"{seconds:.2f} s" + f" ({size:.1f} GB)" * (size > 0.5), seconds <= limit
 
     return Job(name, f"{limit} s", measure)
+
+
+def in_process(name: str, limit: Callable[[], float], target: str, **question: object) -> Job:
+    def measure() -> tuple[str, bool]:
+        import banditproof
+
+        seconds = min(timeit.repeat(lambda: banditproof.optimal(**question), number=1, repeat=4))
+        most = limit()
+        return f"{seconds:.2f} s, against {most:.2f} s", seconds <= most
+
+    return Job(f"optimal, {name}, in process", target, measure)
 
 
 def jobs() -> Iterator[Job]:
@@ -137,6 +150,27 @@ def jobs() -> Iterator[Job]:
     )
     yield timed("50 digits, horizon 100", f"{thompson} {TWO_ARMS} --horizon 100 --digits 50", 60)
     yield timed("three arms, horizon 50", f"{thompson} --means 0.8,0.6,0.3 --horizon 50", 10)
+    yield dense("optimal, two uniform arms", "optimal", 1000, 30)
+    yield dense("optimal, unequal priors", "optimal --prior 2,3 --prior 1,1", 1000, 15)
+    yield in_process(
+        "horizon 450", lambda: yardsticks.dense_seconds(450) / 15, "15 x dense", horizon=450
+    )
+    # Storm's and OptPol's times were recorded earlier, not in this run.
+    yield timed("optimal, rational, horizon 60", "optimal --horizon 60 --numbers rational", 1.66)
+    for arms, horizon, limit in ((3, 80, 2.1), (4, 40, 0.75), (10, 15, 0.7)):
+        yield in_process(
+            f"{arms} arms, horizon {horizon}",
+            partial(float, limit),
+            f"{limit} s",
+            arms=arms,
+            horizon=horizon,
+        )
+    yield timed("optimal, 3 arms, horizon 200", "optimal --arms 3 --horizon 200", 600)
+    yield timed(
+        "optimal as a policy, horizon 1000", f"regret optimal {TWO_ARMS} --horizon 1000", 30
+    )
+    yield timed("gittins table", "gittins --discount 0.99 --table 100 --tolerance 1e-6", 10)
+    yield timed("verify", "verify", 120)
     small = f"compare thompson persistent(thompson) {TWO_ARMS} --horizon 100"
     yield timed("small job", small, 1.5)
     yield timed("small job, cold cache", small, 15, cold=True)

@@ -165,7 +165,7 @@ def _entry_in_floats(table: Any, place: Any) -> Any:
 
 @jitable
 def _index(own: Any, rival: Any, context: Any) -> Any:
-    return _entry(context[1][0], own[0])
+    return _entry(context[1][0], own[0]) + 1  # so that a relative slack covers an absolute error
 
 
 def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Policy:
@@ -174,7 +174,7 @@ def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Pol
     text = call_text(gittins, discount=factor, prior=priors, ties=ties)
     width = _POLICY_TOLERANCE + 3 * rounding(float(factor))
     index = Index(
-        _place, value=_index, even_ties=ties == "even", slack=256 * width, rounding_hides_ties=False
+        _place, value=_index, even_ties=ties == "even", slack=2 * width, rounding_hides_ties=False
     )
 
     def plan(arms: int, horizon: int) -> IndexRule:

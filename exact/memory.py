@@ -26,7 +26,7 @@ def capacity() -> float:
 
 def require(size: float, mend: str = SIMULATE, job: str = "the exact answer") -> None:
     if size > _ALWAYS_FITS and size > capacity():
-        shown = f"about {size / 1e9:.3g}" if size < 1e300 else "over 1e290"
+        shown = f"about {size / 1e9:,.1f}" if size < 1e18 else "over a billion"
         raise TooLargeError(
             f"{job} needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB can be had; {mend}"
         )

@@ -15,6 +15,7 @@ from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import where
 from banditmodel.compiled.randomness import subkey, uniform
 from banditmodel.rules.rule import Part
+from banditmodel.rules.ties import SLACK
 
 LANES = 256
 STRIDE = LANES + 8  # keeps the rows of state out of each other's cache sets
@@ -84,7 +85,7 @@ def _allowance(length: Part) -> Part:
     @jitable
     def rounded(cap: float, seen: Any, params: Any) -> float:
         """A whole number that rounding left just short is still whole."""
-        return np.floor(length(seen[0], seen[1], seen[2], params) * (1 + 2.0**-50))
+        return np.floor(length(seen[0], seen[1], seen[2], params) * (1 + SLACK))
 
     return rounded
 

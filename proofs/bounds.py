@@ -63,6 +63,8 @@ def published(policy: Policy, world: FixedMeans) -> tuple[list[Bound], Instance]
     rule, instance = policy.plan(world.arms, 0), Instance(world)
     kind, plain = rule.name.partition("(")[0], policy.text == rule.name
     bounds = [Bound("lai-robbins", formulas.LAI_ROBBINS, asymptotic=True)]
+    if policy.users:
+        return bounds, instance
     if plain and kind == "ucb1":
         bounds.append(Bound("ucb1", formulas.UCB1))
     if policy.text == "thompson":

@@ -30,17 +30,18 @@ def chances(policy, wins, losses, horizon=1000):
 @given(data=st.data())
 def test_floats_match_the_definition(policy, data):
     arms = 2 if "binary" in policy else 3
-    state = Counts(*(data.draw(st.tuples(*[st.integers(0, 30)] * arms)) for _ in "wl"))
+    most, horizon = (2, 14) if policy.startswith(("optimal", "gittins")) else (30, 1000)
+    state = Counts(*(data.draw(st.tuples(*[st.integers(0, most)] * arms)) for _ in "wl"))
     with Floats().working():
-        exact = read_policy(policy).plan(arms, 1000).exact(*state.arrays()).chances[:, 0]
-    assert chances(policy, state.wins, state.losses) == pytest.approx(
+        exact = read_policy(policy).plan(arms, horizon).exact(*state.arrays()).chances[:, 0]
+    assert chances(policy, state.wins, state.losses, horizon) == pytest.approx(
         exact.astype(float), abs=1e-13
     )
 
 
 def test_kl_is_not_clipped():
-    assert bp.kl(0.0, 0.001) == pytest.approx(-math.log1p(-0.001), rel=1e-12)
-    assert (bp.kl(0.5, 1.0), bp.kl(1.0, 1.0)) == (math.inf, 0)
+    assert bp.kl(0, 0.001) == pytest.approx(-math.log1p(-0.001), rel=1e-12)
+    assert (bp.kl(0.5, 1), bp.kl(1, 1)) == (math.inf, 0)
 
 
 @pytest.mark.parametrize("t", [2, 3, 50, 10**4, 10**12])

@@ -1,6 +1,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import banditproof as bp
@@ -87,3 +88,54 @@ def test_a_rule_that_numba_cannot_compile_is_named_with_its_line(tmp_path):
     with pytest.raises(bp.BanditError, match=r"cannot compile the rule odd \(rules.py, line 4"):
         bp.regret("odd", load=file, means=[0.8, 0.6], horizon=3)
     assert bp.regret("odd", load=file, means=[1, 0], horizon=1, numbers="rational").exact == "1/2"
+
+
+def test_a_rule_that_draws_random_numbers_is_refused():
+    with pytest.raises(bp.BanditError, match="random numbers"):
+        bp.index_rule(lambda wins, losses: np.random.beta(wins + 1, losses + 1))
+
+
+def posterior_means(wins, pulls):
+    return (wins + 1) / (pulls + 2)
+
+
+def lead(wins, pulls):
+    means = posterior_means(wins, pulls)
+    return means[0] - means[1]
+
+
+def test_a_comparison_inside_a_rule_ties_in_floats_too():
+    @bp.choice_rule
+    def ahead(wins, pulls, margin=0.1):
+        chances = np.zeros(2)
+        chances[0 if lead(wins, pulls) >= margin else 1] = 1
+        return chances
+
+    exact, floats = (
+        bp.regret(ahead, means=[0.8, 0.6], horizon=20, numbers=n) for n in ("rational", "float")
+    )
+    assert floats.low <= exact.value <= floats.high <= floats.low + 1e-9
+
+
+def test_tiny_indices_are_told_apart():
+    tiny = bp.index_rule(lambda wins, pulls, scale=1e-30: scale * (wins + 1) / (pulls + 2))
+    assert (
+        bp.compare("greedy", tiny, means=[0.8, 0.6], horizon=20, method="simulate").difference == 0
+    )
+
+
+def test_a_rule_is_not_mistaken_for_the_built_in_of_its_name():
+    @bp.index_rule
+    def thompson(pulls):
+        return -pulls
+
+    assert bp.regret(thompson, means=[1, 0], horizon=2100).regret == pytest.approx(1050)
+
+
+def test_a_changed_global_is_noticed():
+    weight = 1
+    rule = bp.index_rule(lambda wins, losses: wins - weight * losses)
+    bp.regret(rule, means=[0.8, 0.6], horizon=3)
+    weight = 5
+    with pytest.raises(bp.BanditError, match="weight has changed"):
+        bp.regret(rule, means=[0.8, 0.6], horizon=3)

@@ -20,7 +20,8 @@ EXPECTED = {
     "egreedy-eventually-better binary-submartingale kg-closed-form greedy-can-stick",
     "refuted": "bad-state-probability bad-state-probability-persistent bad-state-sum lai-robbins "
     "bad-state-sum-persistent persistence-helps egreedy-always-better ucb1-matches-lower-bound",
-    "supported": "simulator-matches-exact hoeffding ucb1-bound thompson-bound",
+    "supported": "simulator-matches-exact hoeffding ucb1-bound thompson-bound "
+    "optimal-beats-heuristics",
 }
 ROOT = Path(__file__).parents[1]
 

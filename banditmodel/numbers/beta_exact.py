@@ -15,6 +15,8 @@ from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
+from banditmodel import limits
+from banditmodel.errors import TooLargeError
 from banditmodel.numbers.real import rational
 from banditmodel.values import BetaParameters
 
@@ -35,6 +37,11 @@ def beta_function(a: Fraction, b: Fraction) -> Any:
 def chance_largest(posteriors: Sequence[BetaParameters], arm: int) -> Any:
     if len(set(posteriors)) == 1:
         return fmpq(1, len(posteriors))
+    if max(map(sum, posteriors)) > limits.EXACT_PRIOR:
+        raise TooLargeError(
+            "exact numbers take unequal priors with alpha + beta up to "
+            f"{limits.EXACT_PRIOR:,}; use floats"
+        )
     own = posteriors[arm]
     others = Counter(pair for k, pair in enumerate(posteriors) if k != arm)
     mirrored = Counter({pair[::-1]: count for pair, count in others.items()})

@@ -10,7 +10,7 @@ from numba.extending import overload
 from banditmodel.compiled.functions import fast_exp, fast_log
 from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import where
-from banditmodel.numbers.real import Real
+from banditmodel.numbers.real import IN_EXACT_RULE, Real
 
 IMPOSSIBLE = -1e30  # stands for ln 0 in a log likelihood, since 0 times it must be 0
 
@@ -18,7 +18,7 @@ IMPOSSIBLE = -1e30  # stands for ln 0 in a log likelihood, since 0 times it must
 def _apply(function: np.ufunc, x: Any) -> Any:
     # numpy calls the method of the same name on a Real, alone or in an array.
     with np.errstate(all="ignore"):
-        return function(Real(x) if isinstance(x, int) else x)
+        return function(Real(x) if isinstance(x, int) and IN_EXACT_RULE.get() else x)
 
 
 def log(x: Any) -> Any:

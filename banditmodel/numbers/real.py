@@ -3,12 +3,14 @@
 import math
 import operator
 from collections.abc import Callable
+from contextvars import ContextVar
 from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
 from flint import arb, fmpq
 
+IN_EXACT_RULE = ContextVar("in an exact rule", default=False)  # then log(2) is exact too
 _MOST_BITS = 10**6  # longer powers are kept as balls
 
 
@@ -47,7 +49,9 @@ def _floor(value: Any) -> Any:
         return value
     floor = value.floor().unique_fmpz() if isinstance(value, arb) else value.floor()
     if floor is None:
-        raise InexactError("it rounds an irrational number that is too near a whole one")
+        raise InexactError(
+            "it rounds an irrational number that is too near a whole one; add 1/10**9 to it"
+        )
     return fmpq(floor)
 
 
@@ -108,6 +112,8 @@ class Real:
         if isinstance(value, int | Integral):
             return fmpq(int(value))
         if isinstance(value, float):
+            if value in (0, 1):  # as in np.zeros and np.ones
+                return fmpq(int(value))
             return cls._from_float(value) if math.isfinite(value) else float(value)
         if isinstance(value, Fraction):
             return rational(value)
@@ -156,6 +162,11 @@ class Real:
 
     def __int__(self) -> int:
         return math.floor(self) if self >= 0 else math.ceil(self)
+
+    def __index__(self) -> int:
+        if self != int(self):
+            raise TypeError(f"{self} is not a whole number")
+        return int(self)
 
     def __float__(self) -> float:
         raise InexactError(

@@ -47,7 +47,7 @@ class ChoiceRule(Rule):
     def _at(self, counts: Counts, real: type[Real]) -> list[Any]:
         wins, losses = (np.fromiter(map(real, x), object) for x in (counts.wins, counts.losses))
         horizon, *parameters = converted(self.params, real)
-        given = (wins, losses, wins + losses, real(counts.t), horizon, len(wins), *parameters)
+        given = (wins, losses, wins + losses, real(counts.t), horizon, real(len(wins)), *parameters)
         chances = [real(chance).value for chance in self.chances(given)]
         if len(chances) != len(wins):
             raise ValueError(f"it gave {len(chances)} chances for {len(wins)} arms")

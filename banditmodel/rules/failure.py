@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from banditmodel.errors import BanditError
+from banditmodel.numbers.real import IN_EXACT_RULE
 
 _OURS = Path(__file__).parents[1]
 
 
 def evaluated(name: str, state: Callable[[], str], work: Callable[[], Any]) -> Any:
     """The result of `work`, which runs the rule called `name` in Python."""
+    token = IN_EXACT_RULE.set(True)
     try:
         return work()
     except Exception as error:
@@ -19,3 +21,5 @@ def evaluated(name: str, state: Callable[[], str], work: Callable[[], Any]) -> A
         theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_OURS)]
         line = f" ({Path(theirs[0].filename).name}, line {theirs[0].lineno})" if theirs else ""
         raise BanditError(f"the rule {name} failed at {state()}{line}: {error}") from error
+    finally:
+        IN_EXACT_RULE.reset(token)

@@ -24,7 +24,7 @@ def lowest_tie(best: Any, slack: float) -> Any:
     """The least score that counts as tied with `best`."""
     if slack == 0:
         return best
-    return best * where(best > 0, 1 - slack, 1 + slack) - slack / 256
+    return best * where(best > 0, 1 - slack, 1 + slack)
 
 
 def first_only(tied: np.ndarray) -> np.ndarray:

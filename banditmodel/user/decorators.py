@@ -57,7 +57,7 @@ def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
             params = (horizon, arms, *parameters.values())
             return IndexRule(text, index, ((0,),) * arms, params, prepare)
 
-        return Policy(text, plan, _uses_horizon(user))
+        return Policy(text, plan, _uses_horizon(user), users=True)
 
     maker = user.maker(make, _TIES)
     return maker
@@ -80,6 +80,7 @@ def choice_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
             text,
             lambda arms, horizon: ChoiceRule(text, user.call, (horizon, *params), prepare),
             _uses_horizon(user),
+            users=True,
         )
 
     maker = user.maker(make)

@@ -16,6 +16,8 @@ from banditmodel import values
 from banditmodel.compiled.jit import allocating, jitable
 from banditmodel.errors import BanditError
 from banditmodel.rules.rule import Part
+from banditmodel.user.comparisons import USERS_FUNCTIONS
+from banditmodel.user.reach import draws_at_random, reached, snapshot
 
 _OPTIONS = {"error_model": "numpy", "_nrt": True, "boundscheck": True}
 
@@ -53,9 +55,13 @@ class UserFunction:
         self.parameters = [argument for argument in arguments if argument.name not in supplied]
         order = self.supplied + [parameter.name for parameter in self.parameters]
         self.places = tuple(order.index(argument.name) for argument in arguments)
-        self.compiles = False
+        self.compiled_with: list[tuple[str, Any]] | None = None
         pick = _picker(self.places)
-        _register(function)
+        if draws_at_random(reached(function)[1]):
+            raise BanditError(
+                f"the rule {self.name} draws random numbers, so nothing exact can be said of it; "
+                "return each arm's chance from a choice_rule instead"
+            )
 
         @allocating
         def call(given: Any) -> Any:
@@ -91,8 +97,17 @@ class UserFunction:
         self, kinds: Sequence[Any], returns: type | tuple[type, ...], wanted: str
     ) -> None:
         """Compile the function alone, so that a failure is told in the user's terms."""
-        if self.compiles:
+        functions, read = reached(self.function)
+        if self.compiled_with is not None:
+            for (name, then), (_, now) in zip(self.compiled_with, snapshot(read), strict=False):
+                if then != now:
+                    raise BanditError(
+                        f"{name} has changed since the rule {self.name} was compiled; "
+                        f"define the rule again, or make {name} its parameter"
+                    )
             return
+        for function in functions:
+            _register(function)
         every = [*kinds, *[numba.float64] * len(self.parameters)]
         alone = numba.njit(**_OPTIONS)(self.function)
         try:
@@ -100,12 +115,12 @@ class UserFunction:
         except Exception as error:
             raise BanditError(
                 f"numba cannot compile the rule {self.name} ({self._explained(str(error))}); "
-                "keep to arithmetic, loops and banditproof.log, sqrt and exp"
+                "keep to arithmetic, loops and banditproof.log, sqrt and exp, and index with int(t)"
             ) from error
         returned = alone.nopython_signatures[0].return_type
         if not isinstance(returned, returns):
             raise BanditError(f"the rule {self.name} must always return {wanted}, not {returned}")
-        self.compiles = True
+        self.compiled_with = snapshot(read)
 
     def _explained(self, message: str) -> str:
         code = self.function.__code__
@@ -113,14 +128,14 @@ class UserFunction:
         reason = next((x for x in lines if x.strip() and not x.startswith("Failed in")), "")
         name = Path(code.co_filename).name
         place = re.search(rf'{re.escape(name)}(?:", line | \(|:)(\d+)', message)
-        return f"{name}, line {place[1] if place else code.co_firstlineno}: {reason.strip()[:160]}"
+        return (
+            f"{name}, line {place[1] if place else code.co_firstlineno}: "
+            f"{reason.strip()[:160] or 'a value changes type'}"
+        )
 
 
-@cache
 def _register(function: FunctionType) -> None:
-    """Let kernels call `function`, and the plain functions from its own file that it names."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
-    found = inspect.getclosurevars(function)
-    for named in (*found.globals.values(), *found.nonlocals.values()):
-        if isinstance(named, FunctionType) and named.__globals__ is function.__globals__:
-            register_jitable(forceinline=True, **_OPTIONS)(named)
+    """Let kernels call `function`."""
+    if function not in USERS_FUNCTIONS:
+        USERS_FUNCTIONS.add(function)
+        register_jitable(forceinline=True, **_OPTIONS)(function)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
-from banditmodel.numbers.real import Real
+from banditmodel.numbers.real import LenientReal, Real
 from banditmodel.rules.failure import evaluated
 from banditmodel.rules.rule import Part, converted
+from banditmodel.rules.ties import SLACK
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Length:
             value = real(
                 self.pulls(real(wins), real(losses), real(t), converted(self.params, real))
             )
+            if real is LenientReal:
+                value *= 1 + Fraction(SLACK)  # as the simulator does
             if not value >= 1:
                 raise ArithmeticError(f"it gave {value}, and a decision covers 1 pull or more")
             return math.floor(value) if value < 10**15 else math.inf

@@ -130,12 +130,4 @@ class Bounds(Result["BoundRow"]):
     def figure(self, log_x: bool = False) -> "Figure":
         from banditproof.results import drawing
 
-        panels = self._panels()
-        columns = min(3, len(panels))
-        figure, axes = drawing.new_figure(-(-len(panels) // columns), columns)
-        for ax, rows in zip(axes, panels, strict=False):
-            self._draw_panel(ax, rows)
-            drawing.finish(ax, log_x)
-        for ax in axes[len(panels) :]:
-            ax.remove()
-        return figure
+        return drawing.panelled(self._panels(), self._draw_panel, log_x)

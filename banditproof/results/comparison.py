@@ -48,6 +48,8 @@ class Comparison(Result[CompareRow]):
         a, b = self.rows[0].policy_a, self.rows[0].policy_b
         notes = [f"A is {a} and B is {b}. The difference is B less A."]
         for row in self._longest():
+            if row.high is not None and row.high < 0:
+                notes.append(f"On {row.world}, {b} is better at horizon {row.horizon}.")
             if row.worse:
                 level = ", with 95% confidence over the whole curve" if row.runs else ""
                 notes.append(f"On {row.world}, {b} is worse {_spans(row.worse)}{level}.")

@@ -1,7 +1,7 @@
 """One look for every plot: readable in print, in grey, and without colour vision."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,17 @@ def new_figure(rows: int, columns: int = 1, **sharing: Any) -> tuple[Figure, lis
     size = (_WIDTH if columns == 1 else 4.4 * columns, 1.4 + 2.2 * rows)
     figure = Figure(figsize=size, layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def panelled(panels: list[Any], draw: Callable[[Axes, Any], None], log_x: bool) -> Figure:
+    columns = min(3, len(panels))
+    figure, axes = new_figure(-(-len(panels) // columns), columns)
+    for ax, panel in zip(axes, panels, strict=False):
+        draw(ax, panel)
+        finish(ax, log_x)
+    for ax in axes[len(panels) :]:
+        ax.remove()
+    return figure
 
 
 def literal(text: str) -> str:
@@ -68,7 +79,10 @@ def finish(ax: Axes, log_x: bool) -> None:
     drawn = np.concatenate([[], *(line.get_xdata() for line in ax.lines)])
     if log_x and (drawn > 0).any():
         ax.set_xscale("log", nonpositive="mask")
-    if ax.get_legend_handles_labels()[0]:
+    entries = len(ax.get_legend_handles_labels()[0])
+    if entries > 5:  # too many to fit among the curves
+        ax.legend(fontsize=8, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+    elif entries:
         ax.legend(fontsize=9, framealpha=0.85, edgecolor="none")
 
 

@@ -27,7 +27,7 @@ class Limits(Result[LimitRow]):
 
         for series, row in enumerate(self.rows):
             if row.curve is None or row.regret is None:
-                raise BanditError("symbolic results cannot be plotted; use floats")
+                raise BanditError("there is no curve to plot for a symbolic limit or equal means")
             drawing.draw_curve(ax, row.curve, f"{row.policy}, {row.world}", series)
             ax.axhline(row.regret, color=drawing.style(series)["color"], linewidth=0.7)
         ax.set(ylabel="Expected regret", ylim=(0, None))

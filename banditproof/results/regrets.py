@@ -1,5 +1,6 @@
 """The result of `regret`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from banditanalysis.regret import RegretRow
@@ -9,6 +10,7 @@ from banditproof.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def world_cell(row: WorldRow) -> dict[str, str]:
@@ -34,12 +36,24 @@ class Regrets(Result[RegretRow]):
         }
 
     def draw(self, ax: "Axes") -> None:
+        self._draw_rows(ax, self.rows)
+
+    def figure(self, log_x: bool = False) -> "Figure":
+        """A panel for each world."""
         from banditproof.results import drawing
 
-        longest = {(row.world, row.policy): row for row in self.rows}
-        for row in sorted(self.rows, key=lambda row: row.horizon):
+        worlds = dict.fromkeys(row.world for row in self.rows)
+        panels = [[row for row in self.rows if row.world == world] for world in worlds]
+        return drawing.panelled(panels, self._draw_rows, log_x)
+
+    @staticmethod
+    def _draw_rows(ax: "Axes", rows: Sequence[RegretRow]) -> None:
+        from banditproof.results import drawing
+
+        longest = {(row.world, row.policy): row for row in rows}
+        for row in sorted(rows, key=lambda row: row.horizon):
             longest[row.world, row.policy] = row
-        worlds = {row.world for row in self.rows}
+        worlds = {row.world for row in rows}
         curves = [row.curve for row in longest.values()]
         mixed = len({curve.method for curve in curves}) > 1
         for series, row in enumerate(longest.values()):
@@ -49,4 +63,4 @@ class Regrets(Result[RegretRow]):
             )
         ax.set_ylabel("Expected regret")
         ax.set_ylim(bottom=0)
-        drawing.title(ax, f"{self.rows[0].world}: " * (len(worlds) == 1) + drawing.how(curves))
+        drawing.title(ax, f"{rows[0].world}: " * (len(worlds) == 1) + drawing.how(curves))

@@ -78,6 +78,11 @@ class Result(ABC, Generic[RowType]):
         records = [self.cells(row) if for_people else row.record() for row in self.rows]
         if style == "json":
             return tables.to_json(records, self.settings)
+        if style == "latex" and self.settings.get("numbers") == "symbolic" and not wide:
+            import sympy
+
+            for record, row in zip(records, self.rows, strict=True):
+                record["exact"] = tables.Formula(f"${sympy.latex(getattr(row, 'value', ''))}$")
         if wide and self.wide_keys:
             records = self._wide(records, *self.wide_keys, for_people)
         if style == "csv":
@@ -90,9 +95,9 @@ class Result(ABC, Generic[RowType]):
     @staticmethod
     def _wide(records: list[Record], keys: list[str], value: str, for_people: bool) -> list[Record]:
         for record in records:
-            if record[value] in (None, ""):
+            if record.get("exact") and (for_people or record[value] is None):
                 record[value] = record["exact"]
-            if for_people and "95% interval" in record:
+            if for_people and record.get("95% interval") and value != "ratio":
                 record[value] += f" ({record['95% interval']})"
         return tables.widened(records, ["means", "prior", *keys], value)
 

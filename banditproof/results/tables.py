@@ -22,7 +22,12 @@ _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "[": "{[}",  # after \\ a bracket or star would be read as its option
     "*": "{*}",
 }
+_LAST = ("method", "runs", "stderr", "best", "status", "exact")  # whichever rows first have them
 _PLAIN_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?")
+
+
+class Formula(str):
+    """LaTeX of our own making, which is not escaped."""
 
 
 def to_json(records: list[Record], settings: Record) -> str:
@@ -49,7 +54,7 @@ def _csv_cell(key: str, value: Any) -> Any:
 
 def _columns(records: list[Record]) -> list[str]:
     keys = dict.fromkeys(key for record in records for key in record)
-    return sorted(keys, key=lambda key: key == "exact")  # it can be very long
+    return sorted(keys, key=lambda key: _LAST.index(key) if key in _LAST else -1)
 
 
 def to_text(records: list[Record], style: str) -> str:
@@ -57,13 +62,20 @@ def to_text(records: list[Record], style: str) -> str:
     from tabulate import tabulate
 
     columns = [key for key in _columns(records) if any(row.get(key) for row in records)]
+    formulas = [isinstance(row.get("exact"), Formula) for row in records]
     cells = [[" ".join(row.get(key, "").split()) for key in columns] for row in records]
     numeric = [
         all(_PLAIN_NUMBER.fullmatch(x) for x in column if x) for column in zip(*cells, strict=True)
     ]
     layout = {"table": "simple", "markdown": "pipe", "latex": "latex_raw"}.get(style, style)
     return tabulate(
-        [[escaped(cell, style) for cell in row] for row in cells],
+        [
+            [
+                cell if is_formula and key == "exact" else escaped(cell, style)
+                for key, cell in zip(columns, row, strict=True)
+            ]
+            for row, is_formula in zip(cells, formulas, strict=True)
+        ],
         [escaped(key, style) for key in columns],
         layout,
         disable_numparse=True,

@@ -1,5 +1,6 @@
 """The result of `tune`."""
 
+import re
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -60,11 +61,12 @@ class Tuning(Result[TuneRow]):
             low, high = [row.low or 0 for row in rows], [row.high or 0 for row in rows]
             ax.fill_between(tried, low, high, color=look["color"], alpha=0.2, lw=0)
             ax.scatter([best.value], [best.regret or 0], s=80, marker="*", color=look["color"])
+        named = re.search(r"(\w+)\s*=\s*\?", self.settings["policy"])
         numbers = [row.value for row in self.rows if not isinstance(row.value, str)]
         if len(numbers) == len(self.rows) and 0 < 50 * min(numbers) <= max(numbers):
             ax.set_xscale("log")
         ax.set(
-            xlabel=drawing.literal(f"Value of ? in {self.settings['policy']}"),
+            xlabel=drawing.literal(named[1] if named else "Value of the parameter"),
             ylabel="Expected regret",
         )
-        drawing.title(ax, drawing.how(self.rows))
+        drawing.title(ax, f"tuning {self.settings['policy']}: {drawing.how(self.rows)}")

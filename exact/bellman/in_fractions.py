@@ -45,7 +45,7 @@ def solve_exactly(problem: Problem) -> list[Fraction]:
 
 def _exact_options(shape: Shape, later: dict[Shape, Any], growth: int, up: int) -> dict[Any, Any]:
     """Each arm's scaled value. Arrays leave out the axes of unpulled arms."""
-    options = {}
+    options: dict[Any, Any] = {}
     pulled = sum(pulls > 0 for pulls, _ in shape)
     for axes, child, order in children(shape):
         first, fresh = axes[0], axes[0] >= pulled

@@ -5,11 +5,15 @@ from itertools import pairwise
 
 import sympy
 
+from banditmodel.numbers.systems import Floats
 from banditmodel.policies import kg
+from banditmodel.world import BetaPrior
+from exact.bellman.problem import Problem
+from exact.bellman.solve import optimal_value
 from proofs import cases
 from proofs.algebra import Ordered, same, x, y, z
 from proofs.formulas import mu
-from proofs.verdicts import POSTER, Effort, Finding, claim, proved_if
+from proofs.verdicts import POSTER, Effort, Finding, claim, proved_if, refuted, supported, undecided
 
 
 @claim(
@@ -72,3 +76,35 @@ def greedy_can_stick(effort: Effort) -> Finding:
         "Greedy can stick",
         f"On {world}, it never pulls the best arm with chance at least {float(never)}.",
     )
+
+
+UNIFORM_PRIORS = ((Fraction(1), Fraction(1)),) * 2
+HEURISTICS = ("greedy", "edecay", "edecay(c=10)", "thompson", "kg", "kg(remaining=including)")
+
+
+@claim(
+    "optimal-beats-heuristics",
+    POSTER,
+    "On two uniform arms at horizon 450, dynamic programming is clearly better than the "
+    "heuristics.",
+)
+def optimal_beats_heuristics(effort: Effort) -> Finding:
+    world, horizon = BetaPrior(UNIFORM_PRIORS), 450
+    most = horizon * world.best_mean(Floats())
+    reward, low, high = optimal_value(Problem(UNIFORM_PRIORS, horizon), 1e-9, effort.threads)
+    others = (*HEURISTICS, *(("egreedy", "ucb1", "klucb") if effort.thorough else ()))
+    regrets = {text: cases.ends(cases.curve(text, world, horizon, effort)) for text in others}
+    closest = min(others, key=lambda text: regrets[text][0][-1])
+    evidence = "\n".join(
+        [
+            f"Exactly, the optimal reward is {reward:.6f} and its regret {most - reward:.6f}. The "
+            f"closest, {closest}, earns "
+            f"{(regrets[closest][0][-1] + reward - most) / reward:.2%} less. Regrets:",
+            *(f"{text}: {ends[0][-1]:.6f}" for text, ends in regrets.items()),
+        ]
+    )
+    if regrets[closest][0][-1] > most - low:
+        return supported(evidence)
+    if regrets[closest][1][-1] < most - high:
+        return refuted(evidence, f"regret optimal '{closest}' --prior 1,1 --horizon {horizon}")
+    return undecided(evidence)
