@@ -11,11 +11,12 @@ from banditanalysis.policy_text import read_policy
 from banditmodel import limits, values
 from banditmodel.errors import BanditError, unknown
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Rationals, Symbolic
-from banditmodel.policy import Policy
+from banditmodel.policy import Policy, PolicyLike
 from banditmodel.values import Number, Numbers, Priors
 from banditmodel.work import all_cores
 from banditmodel.world import BetaPrior, FixedMeans, World, read_worlds
 
+PolicyOrText = PolicyLike | str
 _METHODS = ("auto", "exact", "simulate")
 _NUMBERS = ("float", "rational", "precise", "symbolic")
 
@@ -52,7 +53,7 @@ class Question:
 
     def policies(self, given: Iterable[Any]) -> list[tuple[str, Policy]]:
         """Each policy with its label, once every world is known to suit it."""
-        policies = [read_policy(policy, self.names) for policy in given]
+        policies = [read_policy(policy, self.names) for policy in values.flattened(given)]
         if not policies:
             raise BanditError("name at least one policy, such as thompson")
         if len(self.labels) > len(policies):

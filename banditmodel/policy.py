@@ -22,6 +22,7 @@ class Policy:
     uses_horizon: bool = False
     batch: int = 1  # the rule sees the counts as they stood at the last multiple of this
     commitment: Commitment | None = field(default=None, compare=False)
+    reducible: bool = True  # false when every state is wanted, so none may merge or be skipped
     users: bool = False  # a user's rule, which may share a built-in's name
 
     def check(self, world: World, horizon: int) -> None:

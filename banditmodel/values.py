@@ -76,6 +76,15 @@ def is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def flattened(given: Iterable[Any]) -> list[Any]:
+    """Arguments that are each one thing or a list of them."""
+    return [
+        one
+        for member in given
+        for one in (member if is_list(member) and not hasattr(member, "as_policy") else [member])
+    ]
+
+
 def items(name: str, value: Any) -> list[Any]:
     """The members of a list, of one value, or of text such as `0.8, 0.6` or `(0.8 0.6)`."""
     if not isinstance(value, str):

@@ -5,23 +5,22 @@ from typing import Any, Unpack
 
 from banditanalysis.compare import compare_rows
 from banditanalysis.limit import limit_row
-from banditanalysis.question import Options, read_question, read_threads
+from banditanalysis.question import Options, PolicyOrText, read_question, read_threads
 from banditanalysis.regret import regret_rows
 from banditanalysis.tune import read_family, read_search, tune_rows
 from banditmodel import limits, values
 from banditmodel.errors import BanditError
-from banditmodel.policy import PolicyLike
 from banditmodel.values import Number, Numbers
 from banditmodel.world import FixedMeans
+from banditproof.beyond_the_mean import compare_on_grid
 from banditproof.progress import shown
 from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
+from banditproof.results.maps import ComparisonMap
 from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
 from banditproof.results.verdicts import Verdicts
-
-PolicyOrText = PolicyLike | str
 
 
 @shown()
@@ -39,7 +38,7 @@ def regret(
     `samples` holds every run's regret.
     """
     question = read_question(horizon, options)
-    labelled = question.policies(_flat(policies))
+    labelled = question.policies(policies)
     rows = regret_rows(labelled, question, curve, keep_runs)
     settings = question.settings(policy for _, policy in labelled)
     return Regrets(rows, {"command": "regret", **settings, "curve": curve})
@@ -52,12 +51,16 @@ def compare(
     *,
     horizon: Numbers,
     curve: bool = False,
+    grid: Number | None = None,
     **options: Unpack[Options],
-) -> Comparison:
+) -> Comparison | ComparisonMap:
     """B's regret less A's, and the spans of horizons at which B is surely worse.
 
     Simulated policies meet the same rewards, and the interval is that of the paired difference.
+    With `grid` in place of a world, there is a row for each pair of that many means from 0 to 1.
     """
+    if grid is not None:
+        return compare_on_grid(a, b, horizon, grid, options)
     question = read_question(horizon, options)
     labelled = question.policies([a, b])
     settings = question.settings(policy for _, policy in labelled)
@@ -93,7 +96,7 @@ def tune(
 def limit(*policies: PolicyOrText | Iterable[PolicyOrText], **options: Unpack[Options]) -> Limits:
     """The regret as the horizon grows without end, where it is known to be finite."""
     question = read_question(limits.HORIZON, options)
-    labelled = question.policies(_flat(policies))
+    labelled = question.policies(policies)
     rows = [limit_row(*named, world, question) for world in question.worlds for named in labelled]
     settings = question.settings(policy for _, policy in labelled)
     del settings["horizon"]
@@ -113,7 +116,7 @@ def bounds(
 
     `bound` adds bounds on regret: text such as "mine=sum(4*log(T)/gap) + C", sympy expressions, or
     a mapping from names to either. With `search`, those are tried at every horizon up to the
-    largest, on the given means or else on all pairs in steps of 1/`grid` (default 1/10).
+    largest, on the given means or else on all pairs of `grid` means (default 11).
     """
     from proofs import bounds as tables  # these load sympy, which is slow
     from proofs.bound_text import read_bounds
@@ -122,7 +125,7 @@ def bounds(
     if search and not own:
         raise BanditError('a search needs a bound to try, such as --bound "mine=2*log(T)"')
     if search and options.get("means") is None:
-        steps = values.whole("the grid", 10 if grid is None else grid, 1, limits.GRID)
+        steps = values.whole("the grid", 11 if grid is None else grid, 2, limits.GRID) - 1
         ordered = any("first" in str(policy).lower() for policy in policies)  # ties favour an arm
         options["means"] = [world.means for world in tables.grid_worlds(steps, ordered)]
     question = read_question(horizon, options)
@@ -135,7 +138,7 @@ def bounds(
         or (search and not max(question.horizons))
     ):
         raise BanditError("bounds need numbers for the means, and a search a horizon of 1 or more")
-    labelled = question.policies(_flat(policies))
+    labelled = question.policies(policies)
     if search:
         rows = [
             tables.smallest_violation(*p, tables.Bound(*b), question)
@@ -160,16 +163,8 @@ def verify(
     from proofs.verify import verdict_rows
 
     rows = verdict_rows(
-        [str(name) for name in _flat(claims)], Effort(thorough, read_threads(threads))
+        [str(name) for name in values.flattened(claims)], Effort(thorough, read_threads(threads))
     )
     return Verdicts(
         rows, {"command": "verify", "claims": [row.claim for row in rows], "thorough": thorough}
     )
-
-
-def _flat(policies: Iterable[object]) -> list[object]:
-    return [
-        one
-        for given in policies
-        for one in (values.items("", given) if values.is_list(given) else [given])
-    ]

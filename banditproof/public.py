@@ -17,10 +17,13 @@ from banditmodel.wrappers.batch import batch
 from banditmodel.wrappers.open_loop import open_loop
 from banditmodel.wrappers.persistent import persistent
 from banditproof.api import bounds, compare, limit, regret, tune, verify
+from banditproof.beyond_the_mean import outcomes, worst_case
 from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
+from banditproof.results.maps import ComparisonMap, WorstCases
 from banditproof.results.optimum import Indices, Optimum
+from banditproof.results.outcomes import Outcomes
 from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
 from banditproof.results.verdicts import Verdicts
@@ -30,14 +33,17 @@ __all__ = [
     "BanditError",
     "Bounds",
     "Comparison",
+    "ComparisonMap",
     "Indices",
     "Limits",
     "Optimum",
+    "Outcomes",
     "Policy",
     "Regrets",
     "TooLargeError",
     "Tuning",
     "Verdicts",
+    "WorstCases",
     "batch",
     "binary_thompson",
     "bounds",
@@ -58,6 +64,7 @@ __all__ = [
     "log",
     "open_loop",
     "optimal",
+    "outcomes",
     "persistent",
     "regret",
     "sqrt",
@@ -66,4 +73,5 @@ __all__ = [
     "ucb1",
     "uniform",
     "verify",
+    "worst_case",
 ]

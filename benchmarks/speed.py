@@ -170,6 +170,11 @@ def jobs() -> Iterator[Job]:
         "optimal as a policy, horizon 1000", f"regret optimal {TWO_ARMS} --horizon 1000", 30
     )
     yield timed("gittins table", "gittins --discount 0.99 --table 100 --tolerance 1e-6", 10)
+    yield timed(
+        "outcomes, horizon 300", f"outcomes thompson {TWO_ARMS} --horizon 300 --test fisher", 10
+    )
+    grid = "compare thompson persistent(thompson) --grid 101 --horizon 200"
+    yield timed("101 x 101 map, horizon 200", grid, 10)
     yield timed("verify", "verify", 120)
     small = f"compare thompson persistent(thompson) {TWO_ARMS} --horizon 100"
     yield timed("small job", small, 1.5)

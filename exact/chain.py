@@ -66,7 +66,7 @@ def merges_counts(policy: Policy, world: World) -> bool:
     counts_matter = not isinstance(world, FixedMeans) or (
         policy.commitment and policy.commitment.length
     )
-    return not counts_matter and policy.plan(world.arms, 0).differences_only
+    return policy.reducible and not counts_matter and policy.plan(world.arms, 0).differences_only
 
 
 class Chain:

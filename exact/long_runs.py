@@ -59,6 +59,8 @@ def shortcut(policy: Policy, world: World, numbers: NumberSystem) -> Shortcut | 
         isinstance(numbers, Floats | Precise) and isinstance(world, FixedMeans) and world.arms == 2
     ):
         return None
+    if not policy.reducible:
+        return None
     if sorted(world.means) == [0, 1] and policy in _CLOSED_FORMS:
         return Shortcut(policy, numbers, 2000 if isinstance(numbers, Floats) else 100, None)
     rate, commitment = policy.plan(2, 0).mistake_rate(world), policy.commitment

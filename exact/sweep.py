@@ -49,6 +49,14 @@ def schedule(policy: Policy) -> Schedule | None:
     return Schedule(len(lefts), (stays[0], stays[-1]))
 
 
+class Flows(NamedTuple):
+    """One block's flows."""
+
+    pulls: tuple[int, int]  # of each arm, before this pull
+    least: tuple[int, int]  # wins of each arm in the first cell
+    on_arm: np.ndarray  # (arm, wins of arm 1, wins of arm 0)
+
+
 class _Edge(NamedTuple):
     boxes: np.ndarray
     cells: np.ndarray
@@ -74,7 +82,14 @@ class Sweep:
         self.space = threading.local()
         self.peak_bytes = 0
 
-    def run(self, threads: int, reached: Callable[[int], None]) -> np.ndarray:
+    def run(
+        self,
+        threads: int,
+        reached: Callable[[int], None],
+        watch: tuple[int, Callable[[Flows], None]] | None = None,
+    ) -> np.ndarray:
+        """`watch` is a pull from which on to show each block, and the function to show it to."""
+        self.since = watch[0] if watch else self.pulls
         totals = np.zeros((self.pulls + ALONG + UP, tile.TOTALS))
         doubts = [np.empty((0, 6))]
         # A tile is named by its first block's pulls since the start, and waits with its two edges.
@@ -85,9 +100,11 @@ class Sweep:
                 size = sum(edge.cells.nbytes for _, edges in wave for edge in edges)
                 self.peak_bytes = max(self.peak_bytes, 2 * size)
                 memory.require(2 * size)
-                for (along, up), edges, sums, found in workers.map(self._run_tile, wave):
+                for (along, up), edges, sums, found, blocks in workers.map(self._run_tile, wave):
                     totals[along + up : along + up + ALONG + UP] += sums
                     doubts.append(found)
+                    for flows in blocks if watch else ():
+                        watch[1](flows)  # type: ignore[index]
                     for side, after in enumerate(((along + ALONG, up), (along, up + UP))):
                         if len(edges[side].cells) and sum(after) < self.pulls:
                             waiting[after][side] = edges[side]
@@ -122,6 +139,9 @@ class Sweep:
         )
         doubts[0, 0] = 0
         leaving = self._zeros("leaving", (ALONG + UP) * slots * size)
+        since, logged = self.since - sum(place), np.tile(tile.EMPTY, (UP, ALONG, 1))
+        watched = min(ALONG * UP, ALONG * max(self.pulls - self.since, 0)) * (since < ALONG + UP)
+        log = self._zeros("log", 2 * watched * slots * size + 1)
         space = (
             self._zeros("frames", (1 + ALONG) * slots * size),
             leaving,
@@ -130,6 +150,7 @@ class Sweep:
             np.empty(1 + ALONG, np.int64),
             totals,
             doubts,
+            (since, log, logged),
         )
         corner = (wins[0] + losses[0] + place[0], wins[1] + losses[1] + place[1])
         frame, cells = (top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
@@ -143,7 +164,23 @@ class Sweep:
             _Edge(boxes[0], leaving[:along].copy()),
             _Edge(boxes[1], leaving[along:end].copy()),
         )
-        return place, edges, totals, doubts[1 : found + 1].copy()
+        return (
+            place,
+            edges,
+            totals,
+            doubts[1 : found + 1].copy(),
+            self._unpacked(corner, log, logged),
+        )
+
+    def _unpacked(self, corner: tuple[int, int], log: np.ndarray, boxes: np.ndarray) -> list[Flows]:
+        blocks, at = [], 0
+        for rise, across in np.argwhere(boxes[..., 0] < boxes[..., 1]).tolist():
+            top, bottom, left, right = boxes[rise, across].tolist()
+            pulls = (corner[0] + across, corner[1] + rise)
+            shape = (2, self.plan.slots, bottom - top, padded(right - left))
+            cells = log[at : (at := at + math.prod(shape))].reshape(shape)
+            blocks.append(Flows(pulls, (left, top), cells[..., : right - left].sum(axis=1)))
+        return blocks
 
     def _zeros(self, name: str, length: int) -> np.ndarray:
         """This thread's reusable space. Tiles leave the frames zero."""

@@ -243,10 +243,11 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
         updated in place. `droppable` has the mass that a block may drop, for each pull left.
         `origins` holds where each flow's cell (top, left) lies now. Returns where the flows that
         leave on each arm end in `leaving`."""
-        frames, leaving, work, scratch, origins, totals, doubts = space
+        frames, leaving, work, scratch, origins, totals, doubts = space[:7]
+        since, log, logged_boxes = space[7]
         weights, params, seed = model
         top, left, stride, size, slots = frame
-        read, written, at = 0, 0, 0
+        read, written, at, logged = 0, 0, 0, 0
         for across in range(ALONG):
             origins[1 + across] = (1 + across) * slots * size + (UP + 1) * stride + WIDTH
             at = _exchange(frames, origins[1 + across], frame, boxes[1][across], cells[1], at, IN)
@@ -291,6 +292,12 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                     box[side] = below[side] = (
                         kept[side] if low < high and near < far else EMPTY[side]
                     )
+                if rise + across >= since:  # an observer wants this block's flows
+                    for side in range(4):
+                        logged_boxes[rise, across, side] = box[side]
+                    for origin in (origins[0], origins[1 + across]):
+                        _exchange(frames, origin, frame, box, log, logged, OUT)
+                        logged = _exchange(frames, origin, frame, box, log, logged, IN)
             written = _exchange(frames, origins[0], frame, box, leaving, written, OUT)
         at = written
         for across in range(ALONG):

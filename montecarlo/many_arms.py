@@ -29,6 +29,11 @@ _HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (
 _RUN_ROWS, _TABLES = 10, 6
 
 
+def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
+    """Wins and losses, each of shape (arms, lanes)."""
+    return state[_RUN_ROWS * STRIDE :][: 2 * arms * STRIDE].reshape(2, arms, STRIDE)
+
+
 def rows_needed(arms: int, scratch_rows: int) -> int:
     return _RUN_ROWS + _TABLES * arms + scratch_rows
 

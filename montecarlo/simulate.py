@@ -51,12 +51,14 @@ class _Player:
             self.kernel = two_arms.two_arm_kernel(
                 *pair[:3], pair.tidy, wrapper, staged, bool(watch)
             )
+            self.counts = two_arms.counts_in
             self.rows, params = two_arms.ROWS, pair.params
         else:
             scores = rule.scores()
             self.kernel = many_arms.many_arm_kernel(
                 scores.score, wrapper, scores.even_ties, scores.slack
             )
+            self.counts = many_arms.counts_in
             self.rows, params = many_arms.rows_needed(arms, scores.scratch_rows), scores.params
         cap, terms = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
         self.setting = (
@@ -99,7 +101,7 @@ def simulate(
     watch: Watch | None = None,
 ) -> Simulation:
     """Each run's regret at the increasing `checkpoints`, of which the last is the horizon."""
-    job = _Job(
+    job = Job(
         policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs, watch
     )
     label = f"{', '.join(map(str, policies))}, simulated"[:60]
@@ -113,7 +115,7 @@ def simulate(
     )
 
 
-class _Job:
+class Job:
     """Blocks and slices follow from the question alone, so threads cannot change the answer."""
 
     def __init__(
@@ -139,10 +141,12 @@ class _Job:
         groups = min(self.span // (self.pulls + 4), _SLICE_VALUES // (LANES * len(checkpoints)))
         self.block = LANES * max(1, groups)  # more than one group only if one slice does all
 
-    def run(self, first_run: int, workers: Workers, advance: Advance) -> list[Moments]:
+    def run(
+        self, first_run: int, workers: Workers, advance: Advance, spaces: list[Any] | None = None
+    ) -> list[Moments]:
         runs = min(self.block, self.runs - first_run)
         means = means_of_runs(self.world, self.world_key, first_run, runs)
-        spaces = [player.space() for player in self.players]
+        spaces = spaces or [player.space() for player in self.players]
         slices: list[list[Moments]] = []
         t, done = self.start.t, 0
         while done < len(self.checkpoints) and not workers.stopping.is_set():

@@ -28,6 +28,11 @@ _TIDY_EVERY = 8
 _TWO, _FOUR = (0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
 
 
+def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
+    """Wins and losses, each of shape (arms, lanes)."""
+    return state[: 4 * STRIDE].reshape(arms, 2, STRIDE).swapaxes(0, 1)
+
+
 @jitable
 def _open_runs(state: Any, keys: Any, runs: int, means: Any, origin: Any, cap: float) -> None:
     for run in range(runs):

@@ -90,9 +90,9 @@ def test_the_least_constant_is_least():
 
 
 def test_a_search_finds_the_smallest_violation():
-    (row,) = bp.bounds("uniform", horizon=30, bound="mine=3", search=True, grid=4)
+    (row,) = bp.bounds("uniform", horizon=30, bound="mine=3", search=True, grid=5)
     assert (row.status, row.horizon, row.means) == ("violated", 7, [1, 0])
-    (row,) = bp.bounds("uniform", horizon=5, bound="mine=3", search=True, grid=4)
+    (row,) = bp.bounds("uniform", horizon=5, bound="mine=3", search=True, grid=5)
     assert row.status != "violated"
 
 

@@ -129,7 +129,9 @@ def test_a_rule_is_not_mistaken_for_the_built_in_of_its_name():
     def thompson(pulls):
         return -pulls
 
-    assert bp.regret(thompson, means=[1, 0], horizon=2100).regret == pytest.approx(1050)
+    assert bp.regret(thompson, means=[1, 0], horizon=2100, tolerance=1e-6).regret == pytest.approx(
+        1050
+    )
 
 
 def test_a_changed_global_is_noticed():

@@ -73,6 +73,7 @@ def regret(policies: tuple[str, ...], **given: Any) -> None:
 @commands.command()
 @click.argument("a")
 @click.argument("b")
+@options.option("--grid", "N", "In place of a world, map all pairs of N means from 0 to 1.")
 @options.together(_about_policies, options.curve, options.wide, options.plot)
 def compare(a: str, b: str, **given: Any) -> None:
     """B's regret less A's, and the horizons at which B is worse."""
@@ -111,7 +112,7 @@ def limit(policies: tuple[str, ...], **given: Any) -> None:
 @options.flag(
     "--search", "Look for a violation of --bound, at every horizon and on a grid of means."
 )
-@options.option("--grid", "N", "Search means in steps of 1/N.  [default: 10]")
+@options.option("--grid", "N", "Search N means from 0 to 1.  [default: 11]")
 @options.together(
     options.engine, options.label, options.load, options.table, options.wide, options.plot
 )
@@ -144,8 +145,26 @@ def optimal(**given: Any) -> None:
 @options.option("--discount", "D", "Pull t, from 0, weighs D^t.", required=True)
 @options.repeated("--prior", "A,B", "The state Beta(A, B). Repeat for more.  [default: 1,1]")
 @options.option("--table", "N", "Add every later state with alpha + beta up to N.")
-@options.option("--tolerance", "E", "The widest interval.  [default: 1e-9]")
-@options.together(options.threads, options.table, options.plot)
+@options.together(options.tolerance, options.threads, options.table, options.plot)
 def gittins(**given: Any) -> None:
     """Gittins indices, each with an enclosure."""
     _answer("gittins", **given)
+
+
+@commands.command()
+@click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
+@options.option("--test", "KIND", "fisher or wald. Also finds the critical value.")
+@options.option("--alpha", "A", "The test's level.  [default: 0.05]")
+@options.together(_about_policies, options.plot)
+def outcomes(policies: tuple[str, ...], **given: Any) -> None:
+    """Distributions of regret and pulls, bias, and error rates."""
+    _answer("outcomes", *policies, **given)
+
+
+@commands.command("worst-case")
+@click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
+@options.together(options.horizon, options.tolerance, options.threads, options.label, options.load)
+@options.together(options.table, options.plot)
+def worst_case(policies: tuple[str, ...], **given: Any) -> None:
+    """The two means with the largest regret. --plot draws heat maps."""
+    _answer("worst_case", *policies, **given)

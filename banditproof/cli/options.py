@@ -55,10 +55,11 @@ horizon = option(
     callback=_joined,
 )
 curve = flag("--curve", "Give a row for every pull.")
+tolerance = option("--tolerance", "E", "The widest interval for exact floats.  [default: 1e-9]")
 numbers = together(
     option("--numbers", "KIND", "float, rational, precise or symbolic.  [default: float]"),
     option("--digits", "N", "Digits of precise numbers.  [default: 30]"),
-    option("--tolerance", "E", "The widest interval for exact floats.  [default: 1e-9]"),
+    tolerance,
 )
 threads = option("--threads", "N", "Threads to use.  [default: all cores]")
 engine = together(

@@ -68,13 +68,19 @@ def how(curves: Iterable[Any]) -> str:
     return " and ".join(dict.fromkeys(kinds))
 
 
-def title(ax: Axes, text: str) -> None:
-    ax.set_title(literal(text[:1].upper() + text[1:]), loc="left", fontsize=10, wrap=True)
+def title(ax: Axes, text: str, sentence: bool = True) -> None:
+    ax.set_title(
+        literal(text[:1].upper() + text[1:] if sentence else text),
+        loc="left",
+        fontsize=10,
+        wrap=True,
+    )
 
 
 def finish(ax: Axes, log_x: bool) -> None:
     ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="0.9", linewidth=0.6)
+    if not ax.images:
+        ax.grid(color="0.9", linewidth=0.6)
     ax.set_axisbelow(True)
     drawn = np.concatenate([[], *(line.get_xdata() for line in ax.lines)])
     if log_x and (drawn > 0).any():

@@ -38,6 +38,9 @@ class Result(ABC, Generic[RowType]):
     @abstractmethod
     def draw(self, ax: "Axes") -> None: ...
 
+    def shown(self) -> list[dict[str, str]]:
+        return [self.cells(row) for row in self.rows]
+
     def notes(self) -> list[str]:
         """Sentences to go under the table."""
         return []
@@ -63,7 +66,7 @@ class Result(ABC, Generic[RowType]):
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        table = tables.to_text([self.cells(row) for row in self.rows], "html")
+        table = tables.to_text(self.shown(), "html")
         return str(table) + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -75,7 +78,7 @@ class Result(ABC, Generic[RowType]):
         """`table`, `json`, `csv`, `markdown` or `latex`. `wide` makes horizons the columns."""
         style = values.word("format", format, FORMATS)
         for_people = style not in ("json", "csv")
-        records = [self.cells(row) if for_people else row.record() for row in self.rows]
+        records = self.shown() if for_people else [row.record() for row in self.rows]
         if style == "json":
             return tables.to_json(records, self.settings)
         if style == "latex" and self.settings.get("numbers") == "symbolic" and not wide:

@@ -193,5 +193,7 @@ def optimal(prior: Priors = (1, 1), discount: Number = 1, ties: str = "even") ->
         read_ties(ties) == "even",
     )
     return Policy(
-        text, lambda arms, horizon: BellmanRule(text, read_problem(priors, arms, horizon, factor), even), True
+        text,
+        lambda arms, horizon: BellmanRule(text, read_problem(priors, arms, horizon, factor), even),
+        True,
     )

@@ -1,0 +1,236 @@
+"""Beyond the mean: distributions, error rates and bias."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from banditanalysis import engines, significance
+from banditanalysis.endings import Endings
+from banditanalysis.question import Question
+from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditmodel import limits
+from banditmodel.errors import BanditError, TooLargeError
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.world import BetaPrior, FixedMeans, World
+from exact import all_means, cost, memory
+from exact.flows import final_counts
+from montecarlo.endings import simulated_endings
+from montecarlo.statistics import Moments
+
+LEVELS = (0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
+_MOST_CALIBRATED, _MOST_UNDER_PRIOR = 500, 300  # horizons, for `auto`
+
+
+@dataclass(frozen=True)
+class Distribution:
+    values: np.ndarray  # in rising order
+    chances: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, chances: np.ndarray) -> "Distribution":
+        distinct, place = np.unique(values.round(11), return_inverse=True)
+        return cls(distinct, np.bincount(place, chances))
+
+    def quantile(self, level: float) -> float:
+        """The least value with at least this chance of no more."""
+        at = int(np.searchsorted(np.cumsum(self.chances), level - 1e-11))
+        return float(self.values[min(at, len(self.values) - 1)])
+
+    def tail_mean(self, level: float) -> float:
+        """The mean of the largest 1 - level of outcomes."""
+        edge = self.quantile(level)
+        return edge + float(np.maximum(self.values - edge, 0) @ self.chances) / (1 - level)
+
+    def summary(self, measure: Callable[["Distribution", float], float]) -> dict[str, float]:
+        return {str(level): measure(self, level) for level in LEVELS}
+
+
+@dataclass(frozen=True)
+class OutcomeRow(WorldRow):
+    policy: str
+    horizon: int
+    method: str
+    runs: int | None
+    error: float  # of any one chance: at most this if exact, and with 95% confidence if simulated
+    reward: float
+    reward_variance: float
+    regret: float
+    low: float
+    high: float
+    regret_variance: float
+    regret_quantiles: dict[str, float] | None
+    regret_tail_means: dict[str, float] | None
+    regret_distribution: list[list[float]] | None  # pairs of a regret and its chance
+    pulls: list[list[float]]
+    pulls_mean: list[float]
+    pulls_variance: list[float]
+    pulls_quantiles: list[dict[str, float]]
+    pulls_tail_means: list[dict[str, float]]
+    worse_majority: float
+    names_best: float
+    bias: list[float | None]
+    mse: list[float | None]
+    test: str | None = None
+    alpha: float | None = None
+    rejection: float | None = None
+    worst_type_one_error: float | None = None
+    critical_p: float | None = None
+    critical_z: float | None = None
+    critical_error: float | None = None
+    endings: Any = field(default=None, metadata=PYTHON_ONLY, repr=False)
+
+    def expectation(self, function: Callable[[Any, Any], Any]) -> Any:
+        """Of `function(wins, losses)`, where `wins[k]` is arm k's final count."""
+        return self.endings.expectation(function)
+
+
+def _endings(
+    policy: Policy, world: World, horizon: int, question: Question
+) -> tuple[Endings, float, int | None]:
+    """With the error of a chance, and the runs if it is simulated."""
+    assert isinstance(question.numbers, Floats)
+    numbers = Floats(question.numbers.tolerance / (horizon + 1) ** 2)  # enough for variances too
+    exact, policy = question.method == "exact", replace(policy, reducible=False)
+    if question.method == "auto" and (
+        isinstance(world, FixedMeans) or horizon <= _MOST_UNDER_PRIOR
+    ):
+        exact = cost.affordable(policy, world, horizon, numbers, engines.EXACT_SECONDS)
+    if exact:
+        cost.require_memory(policy, world, horizon, numbers)
+        wins, losses, chance, error = final_counts(
+            policy, world, horizon, numbers, question.threads
+        )
+        assert isinstance(world, FixedMeans | BetaPrior)
+        truth = world if isinstance(world, BetaPrior) else world.in_floats[:, None]
+        return Endings(wins, losses, chance, truth), error, None
+    runs = question.runs or engines.default_runs(world, horizon)
+    memory.require(120.0 * runs * world.arms, "use fewer runs", "keeping every run")
+    wins, losses, means = simulated_endings(
+        policy, world, horizon, runs, question.seed, question.threads
+    )
+    return Endings(wins, losses, np.full(runs, 1 / runs), means), min(0.98 / runs**0.5, 1), runs
+
+
+def _estimation(endings: Endings) -> dict[str, Any]:
+    """How well the sample means serve."""
+    pulled, is_best = endings.pulls > 0, endings.is_best()
+    means = np.divide(endings.wins, endings.pulls, out=np.full(pulled.shape, -1.0), where=pulled)
+    named = means == means.max(axis=0)
+    truth, spread = endings.mean_and_spread()
+    errors, seen = (means - truth) * pulled, endings.mean(pulled)
+
+    def given_pulled(values: np.ndarray) -> list[float | None]:
+        return [
+            float(x / p) if p else None for x, p in zip(endings.mean(values), seen, strict=True)
+        ]
+
+    return {
+        "worse_majority": float(
+            endings.mean((2 * endings.pulls > endings.horizon) * (1 - is_best)).sum()
+        ),
+        "names_best": float(endings.mean((named * is_best).sum(axis=0) / named.sum(axis=0))),
+        "bias": given_pulled(errors),
+        "mse": given_pulled(errors**2 + spread * pulled),
+    }
+
+
+def _calibration(
+    policy: Policy, horizon: int, test: str, alpha: float, question: Question
+) -> dict[str, Any]:
+    """Always exact, and left out where that is out of reach."""
+    try:
+        policy.check(all_means.UNIFORM, horizon)
+    except BanditError:  # the policy has no meaning for some equal means
+        return {}
+    if question.method != "exact" and not (
+        horizon <= _MOST_CALIBRATED
+        and cost.affordable(policy, all_means.UNIFORM, horizon, Floats(), engines.EXACT_SECONDS)
+    ):
+        return {}
+    found = significance.calibrated(
+        test, alpha, all_means.coefficients(policy, horizon, question.threads)
+    )
+    has_z = test == "wald" and found.critical_p > 1e-300
+    return {
+        "worst_type_one_error": found.worst_error,
+        "critical_p": found.critical_p,
+        "critical_z": -NormalDist().inv_cdf(found.critical_p / 2) if has_z else None,
+        "critical_error": found.critical_error,
+    }
+
+
+def outcome_row(
+    named: tuple[str, Policy],
+    world: World,
+    horizon: int,
+    question: Question,
+    test: str | None,
+    alpha: float,
+) -> OutcomeRow:
+    """With two arms, the rejections are Fisher's unless `test` is given, which adds its
+    calibration."""
+    label, policy = named
+    if (horizon + 1) * world.arms > limits.LISTED_PULLS:
+        raise TooLargeError(
+            "outcomes lists every count of pulls, so horizon times arms can be at most "
+            f"{limits.LISTED_PULLS:,}"
+        )
+    if test and world.arms != 2:
+        raise BanditError(f"a test compares two arms, not {world.arms}; leave out --test")
+    endings, error, runs = _endings(policy, world, horizon, question)
+    regrets, (regret, variance) = endings.regrets(), endings.regret_moments()
+    most = horizon * world.largest_gap
+    half = most * error
+    if runs:
+        half = float(
+            Moments(
+                runs, np.array([regret]), np.array([variance * runs * (variance > 1e-20)])
+            ).half_width(np.array([most]))[0]
+        )
+    spread = None if regrets is None else Distribution.of(regrets, endings.chance)
+    counts = np.arange(horizon + 1.0)
+    pulls = [
+        Distribution(counts, np.bincount(n, endings.chance, horizon + 1)) for n in endings.pulls
+    ]
+    testing: dict[str, Any] = {}
+    if world.arms == 2:
+        p = significance.p_values(test or "fisher", endings.wins, endings.losses)
+        testing = {
+            "test": test or "fisher",
+            "alpha": alpha,
+            "rejection": float(endings.mean(significance.rejects(p, alpha))),
+        }
+        testing |= _calibration(policy, horizon, test, alpha, question) if test else {}
+    rewards = endings.wins.sum(axis=0)
+    return OutcomeRow(
+        world=world,
+        policy=label,
+        horizon=horizon,
+        method="simulate" if runs else "exact",
+        runs=runs,
+        error=error,
+        reward=float(endings.mean(rewards)),
+        reward_variance=endings.variance(rewards),
+        regret=regret,
+        low=max(regret - half, 0.0),
+        high=math.nextafter(regret + half, math.inf) if half else regret,
+        regret_variance=variance,
+        regret_quantiles=spread.summary(Distribution.quantile) if spread else None,
+        regret_tail_means=spread.summary(Distribution.tail_mean) if spread else None,
+        regret_distribution=np.column_stack([spread.values, spread.chances]).tolist()
+        if spread
+        else None,
+        pulls=[each.chances.tolist() for each in pulls],
+        pulls_mean=endings.mean(endings.pulls).tolist(),
+        pulls_variance=[endings.variance(n) for n in endings.pulls],
+        pulls_quantiles=[each.summary(Distribution.quantile) for each in pulls],
+        pulls_tail_means=[each.summary(Distribution.tail_mean) for each in pulls],
+        **_estimation(endings),
+        **testing,
+        endings=endings,
+    )

@@ -1,0 +1,96 @@
+"""`outcomes`, `worst_case`, and `compare` over a grid."""
+
+from collections.abc import Iterable
+from typing import Unpack
+
+from banditanalysis.maps import map_rows, worst_row
+from banditanalysis.outcomes import outcome_row
+from banditanalysis.question import Options, PolicyOrText, Question, read_question
+from banditanalysis.significance import TESTS
+from banditmodel import limits, values
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Floats
+from banditmodel.values import Number, Numbers
+from banditproof.progress import shown
+from banditproof.results.maps import ComparisonMap, WorstCases
+from banditproof.results.outcomes import Outcomes
+
+
+def _floats(question: Question) -> Floats:
+    if not isinstance(question.numbers, Floats):
+        raise BanditError("this question is answered in floats; leave out --numbers and --digits")
+    return question.numbers
+
+
+@shown()
+def outcomes(
+    *policies: PolicyOrText | Iterable[PolicyOrText],
+    horizon: Numbers,
+    test: str | None = None,
+    alpha: Number | None = None,
+    **options: Unpack[Options],
+) -> Outcomes:
+    """Distributions of regret and pulls, the sample means' errors, and a final test's rejections.
+
+    `test` is "fisher" or "wald", and also finds the critical value that holds the type I error at
+    `alpha` (default 0.05) for all equal means. A row's `expectation` takes any function of the
+    final counts.
+    """
+    question = read_question(horizon, options)
+    _floats(question)
+    kind = None if test is None else values.word("test", test, TESTS)
+    level = float(values.probability("alpha", 0.05 if alpha is None else alpha))
+    labelled = question.policies(policies)
+    rows = [
+        outcome_row(named, world, h, question, kind, level)
+        for world in question.worlds
+        for named in labelled
+        for h in question.horizons
+    ]
+    settings = question.settings(policy for _, policy in labelled)
+    return Outcomes(rows, {"command": "outcomes", **settings, "test": kind, "alpha": level})
+
+
+def _about_all_means(horizon: Numbers, options: Options) -> Question:
+    if (
+        any(options.get(key) is not None for key in ("means", "prior", "arms", "runs"))
+        or options.get("method") == "simulate"
+    ):
+        raise BanditError(
+            "this covers all means of two arms, exactly; leave out the world and --runs"
+        )
+    return read_question(horizon, {**options, "prior": (1, 1)})
+
+
+@shown()
+def worst_case(
+    *policies: PolicyOrText | Iterable[PolicyOrText], horizon: Numbers, **options: Unpack[Options]
+) -> WorstCases:
+    """The two means at which each policy's regret is largest, with an enclosure of that maximum."""
+    question = _about_all_means(horizon, options)
+    tolerance, labelled = _floats(question).tolerance, question.policies(policies)
+    rows = [
+        worst_row(*named, h, tolerance, question.threads)
+        for named in labelled
+        for h in question.horizons
+    ]
+    settings = question.settings(policy for _, policy in labelled)
+    return WorstCases(rows, {"command": "worst-case", **settings, "prior": None})
+
+
+def compare_on_grid(
+    a: PolicyOrText, b: PolicyOrText, horizon: Numbers, grid: Number, options: Options
+) -> ComparisonMap:
+    question, points = (
+        _about_all_means(horizon, options),
+        values.whole("the grid", grid, 2, limits.GRID),
+    )
+    _floats(question)
+    if len(question.horizons) > 1:
+        raise BanditError("a grid covers every horizon up to one; give only the largest")
+    (_, first), (_, second) = question.policies([a, b])
+    rows = map_rows(first, second, question.horizons[0], points, question.threads)
+    return ComparisonMap(
+        rows,
+        {"command": "compare", **question.settings([first, second]), "prior": None, "grid": points},
+    )
