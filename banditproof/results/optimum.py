@@ -114,8 +114,8 @@ class Indices(Result[GittinsRow]):
         from banditproof.results import drawing
 
         alpha, beta, index = np.array([(row.alpha, row.beta, row.index) for row in self.rows]).T
-        size = min(200, 30_000 / len(self.rows))
+        size = min(200, (215 / (max(np.ptp(alpha), np.ptp(beta)) + 2)) ** 2)
         dots = ax.scatter(alpha, beta, size, index, marker="s", vmin=0, vmax=1, linewidths=0)
         ax.figure.colorbar(dots, ax=ax, label="Gittins index")
-        ax.set(xlabel=r"$\alpha$", ylabel=r"$\beta$")
+        ax.set(xlabel=r"$\alpha$", ylabel=r"$\beta$", aspect="equal", adjustable="datalim")
         drawing.title(ax, f"discount {self.settings['discount']}")
