@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditanalysis import engines
+from banditanalysis import sampling
 from banditanalysis.question import Question
 from banditmodel.good_states import count_bad, is_bad
 from banditmodel.numbers.systems import Floats
@@ -64,9 +64,9 @@ def bad_states(
             for x, most in ((float(chances[-1]), 1), (float(chances[1:].sum()), decisions))
         )
         return chance, time
-    if engines.out_of_reach(world, pulls, question):
+    if sampling.out_of_reach(seconds := sampling.stepping_seconds(world, pulls), question):
         return None
-    runs = question.runs or engines.default_runs(world, 4 * pulls)
+    runs = question.runs or sampling.default_runs(4 * seconds)
 
     def simulated(first: int) -> Actual:
         params = (

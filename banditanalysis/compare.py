@@ -29,8 +29,10 @@ class CompareRow(WorldRow):
     high: float | None
     exact: str | None
     worse: list[list[int]] | None
+    lead_changes: list[list[int]] | None  # each lies after the first horizon, by the second
     runs: int | None
     stderr: float | None
+    approximate: bool
     value: Any = field(metadata=PYTHON_ONLY, repr=False)
     curves: list[Curve] = field(metadata=PYTHON_ONLY, repr=False)  # A, B, and B less A
 
@@ -50,6 +52,15 @@ def worse_spans(first: Curve, difference: Curve) -> list[Span]:
     return list(zip(pulls[starts].tolist(), pulls[ends].tolist(), strict=True))
 
 
+def lead_changes(difference: Curve) -> list[Span]:
+    """The last horizon at which one policy is surely ahead, and the next at which the other is."""
+    signs = 1 * (difference.floor() > 0) - 1 * (difference.roof() < 0)
+    pulls = difference.pulls[signs != 0]
+    return [
+        (int(pulls[at]), int(pulls[at + 1])) for at in np.flatnonzero(np.diff(signs[signs != 0]))
+    ]
+
+
 def compare_rows(
     policies: list[tuple[str, Policy]], question: Question, curve: bool
 ) -> list[CompareRow]:
@@ -60,11 +71,15 @@ def compare_rows(
     ]
     rows = []
     for world, jobs in cells:
-        known, spans = None, []
+        known, spans, changes = None, [], []
         for horizon, curves in answered(jobs, question, curve, dense=True):
             first, second, difference = curves
             if curves is not known and not symbolic:
-                known, spans = curves, worse_spans(first, difference)
+                known, spans, changes = (
+                    curves,
+                    worse_spans(first, difference),
+                    lead_changes(difference),
+                )
             found = difference.at(horizon, factored=True)
             worse = [[start, min(end, horizon)] for start, end in spans if start <= horizon]
             rows.append(
@@ -78,8 +93,10 @@ def compare_rows(
                     None if symbolic else second.at(horizon).number,
                     *found[:4],
                     None if symbolic else worse,
+                    None if symbolic else [list(x) for x in changes if x[1] <= horizon],
                     difference.runs,
                     difference.error_at(horizon),
+                    difference.approximate_at(horizon),
                     found.value,
                     curves,
                 )

@@ -8,17 +8,15 @@ import numpy as np
 
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
+from banditanalysis.sampling import checkpoints, simulated_curves
 from banditmodel import limits
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
 from banditmodel.world import World
-from exact import cost, long_runs, memory
+from exact import cost, long_runs
 from exact.regret import exact_regret
-from montecarlo.simulate import simulate
-from montecarlo.statistics import MISS, Moments
 
 EXACT_SECONDS = 15
-EVERY_PULL_UP_TO = 10_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def run(job: Job, question: Question, dense: bool = False, keep_runs: bool = Fal
             2 * len(job.policies) - 1
         )
     if not job.exact:
-        return _simulated(job, question, dense, keep_runs)
+        return simulated_curves(job.policies, job.world, job.horizons, question, dense, keep_runs)
     curves = [
         exact_curve(policy, job.world, job.horizons, question.numbers, question.threads, dense)
         for policy in job.policies
@@ -110,49 +108,3 @@ def exact_curve(
             stacklevel=2,
         )
     return Curve(pulls, found.regret, numbers, found.low, found.high, found.arm_chances)
-
-
-def default_runs(world: World, horizon: int) -> int:
-    """100,000, or fewer where that would take more than about ten seconds."""
-    affordable = 2e10 / (max(horizon, 1) * (1 if world.arms == 2 else 5 * world.arms))
-    return int(min(100_000, max(512, float(f"{affordable:.1g}"))))
-
-
-def out_of_reach(world: World, horizon: int, question: Question) -> bool:
-    """Whether even the fewest default runs would take minutes, and nobody insisted."""
-    return question.method == "auto" and not question.runs and horizon * world.arms > 2e8
-
-
-def checkpoints(horizons: list[int], dense: bool) -> np.ndarray:
-    """The horizons, and points between that are spread evenly on a plain and a log scale."""
-    last = max(horizons)
-    if dense and last <= EVERY_PULL_UP_TO:
-        return np.arange(last + 1)
-    count = EVERY_PULL_UP_TO // 2 if dense else min(100, last // 32)
-    between = np.append(np.linspace(0, last, count + 1), np.geomspace(1, max(last, 1), count))
-    return np.union1d(between.round().astype(np.int64).clip(0, last), horizons)
-
-
-def _simulated(job: Job, question: Question, dense: bool, keep_runs: bool) -> list[Curve]:
-    pulls = checkpoints(job.horizons, dense)
-    runs = question.runs or default_runs(job.world, job.horizon)
-    if keep_runs:
-        pulls = pulls if dense else np.array(job.horizons)
-        memory.require(
-            8.0 * runs * len(pulls) * len(job.policies), "keep fewer runs", "keeping every run"
-        )
-    found = simulate(
-        job.policies, job.world, pulls, runs, question.seed, question.threads, keep_runs=keep_runs
-    )
-    worst = pulls * job.world.largest_gap
-
-    def curve(moments: Moments, least: np.ndarray) -> Curve:
-        half, mean = moments.half_width(worst - least), moments.mean
-        low, high = np.maximum(mean - half, least), np.minimum(mean + half, np.maximum(worst, mean))
-        band = moments.half_width(worst - least, MISS / len(pulls))
-        return Curve(pulls, mean, Floats(), low, high, runs=runs, stderr=moments.stderr, band=band)
-
-    curves = [curve(moments, 0 * worst) for moments in found.regrets]
-    if found.samples:
-        curves = [replace(c, samples=kept) for c, kept in zip(curves, found.samples, strict=True)]
-    return curves + [curve(moments, -worst) for moments in found.differences]

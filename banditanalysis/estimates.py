@@ -50,6 +50,7 @@ class Curve:
     runs: int | None = None
     stderr: np.ndarray | None = None
     band: np.ndarray | None = None  # a half-width that holds at every point at once
+    covered: int = 0  # the horizon up to which intervals like this have had their coverage measured
     samples: np.ndarray | None = None  # each run's value, if asked for: (points, runs)
 
     @property
@@ -64,6 +65,9 @@ class Curve:
         if self.low is None or self.high is None:
             return estimate(self.values[place], self.numbers, factored)
         return Estimate(float(self.values[place]), float(self.low[place]), float(self.high[place]))
+
+    def approximate_at(self, pulls: int) -> bool:
+        return self.runs is not None and pulls > self.covered
 
     def error_at(self, pulls: int) -> float | None:
         return None if self.stderr is None else float(self.stderr[self.place(pulls)])
@@ -85,6 +89,12 @@ class Curve:
     def ceiling(self) -> np.ndarray:
         """The upper end of each point's interval, in floats."""
         return self.values.astype(float) if self.high is None else self.high
+
+    def roof(self) -> np.ndarray:
+        """The counterpart of `floor`."""
+        if self.band is not None:
+            return self.values + self.band
+        return self.values if self.high is None else self.high
 
     def floor(self) -> np.ndarray:
         """What the curve is surely above, at all its points at once. Balls stand for themselves."""

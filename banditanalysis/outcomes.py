@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from banditanalysis import engines, significance
+from banditanalysis import engines, sampling, significance
 from banditanalysis.endings import Endings
 from banditanalysis.question import Question
 from banditanalysis.rows import PYTHON_ONLY, WorldRow
@@ -108,7 +108,7 @@ def _endings(
         assert isinstance(world, FixedMeans | BetaPrior)
         truth = world if isinstance(world, BetaPrior) else world.in_floats[:, None]
         return Endings(wins, losses, chance, truth), error, None
-    runs = question.runs or engines.default_runs(world, horizon)
+    runs = question.runs or sampling.default_runs(sampling.stepping_seconds(world, horizon))
     memory.require(120.0 * runs * world.arms, "use fewer runs", "keeping every run")
     wins, losses, means = simulated_endings(
         policy, world, horizon, runs, question.seed, question.threads
@@ -180,6 +180,8 @@ def outcome_row(
             "outcomes lists every count of pulls, so horizon times arms can be at most "
             f"{limits.LISTED_PULLS:,}"
         )
+    if question.precision:
+        raise BanditError("outcomes has many measures and no one precision; set --runs instead")
     if test and world.arms != 2:
         raise BanditError(f"a test compares two arms, not {world.arms}; leave out --test")
     endings, error, runs = _endings(policy, world, horizon, question)

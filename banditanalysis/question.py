@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     digits: Number | None
     tolerance: Number | None
     runs: Number | None
+    precision: Number | None
     seed: Number | None
     threads: Number | None
     label: str | Iterable[str] | None
@@ -45,6 +46,7 @@ class Question:
     method: str
     numbers: NumberSystem
     runs: int | None
+    precision: float | None
     seed: int
     threads: int
     labels: list[str] = field(default_factory=list)
@@ -83,6 +85,7 @@ class Question:
             "digits": numbers.digits if isinstance(numbers, Precise) else None,
             "tolerance": numbers.tolerance if isinstance(numbers, Floats) else None,
             "runs": self.runs,
+            "precision": self.precision,
             "seed": self.seed,
             "label": self.labels,
             "load": self.files,
@@ -117,7 +120,10 @@ def read_question(horizon: Numbers, options: Options) -> Question:
         method if system == "float" else "exact",
         read_numbers(system, given, worlds),
         values.whole("runs", given["runs"], 1, limits.RUNS) if "runs" in given else None,
-        values.whole("the seed", given.get("seed", 0), 0, limits.SEED),
+        float(values.within("the precision", given["precision"], Fraction(1, 10**100), None))
+        if "precision" in given
+        else None,
+        values.whole("the seed", given.get("seed", 0), 0, limits.SEED - 1),
         read_threads(given.get("threads")),
         [label] if isinstance(label, str) else [str(text) for text in label],
         files,

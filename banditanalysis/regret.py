@@ -26,6 +26,7 @@ class RegretRow(WorldRow):
     exact: str | None
     runs: int | None
     stderr: float | None
+    approximate: bool  # the interval's coverage has not been measured for a job like this
     arm_chances: list[float] | None  # at the last pull
     value: Any = field(metadata=PYTHON_ONLY, repr=False)
     curve: Curve = field(metadata=PYTHON_ONLY, repr=False)
@@ -54,6 +55,7 @@ def regret_row(label: str, world: World, curve: Curve, horizon: int) -> RegretRo
         found.exact,
         curve.runs,
         curve.error_at(horizon),
+        curve.approximate_at(horizon),
         chances,
         found.value,
         curve,

@@ -19,7 +19,7 @@ import yardsticks
 
 TWO_ARMS = "--means 0.8,0.6"
 TEN_ARMS = "--means " + ",".join(map(str, yardsticks.TEN_ARMS))
-SIMULATION_SECONDS = 10
+SIMULATION_SECONDS = float(os.environ.get("SIMULATION_SECONDS", 10))
 
 
 class Job(NamedTuple):
@@ -68,6 +68,15 @@ def simulation(
 
     arms = "" if world == TWO_ARMS else ", ten arms"
     return Job(f"simulate {policy}{arms}, horizon {horizon}", f"{ratio} x {yardstick}", measure)
+
+
+def skipping(policy: str, yardstick: str, ratio: int, means: str) -> Job:
+    def measure() -> tuple[str, bool]:
+        ours = pulls_per_second(policy, f"--means {means}", 10**8)
+        reached = ours / yardsticks.pulls_per_second(yardstick)
+        return f"{reached:,.0f} x ({1e11 / ours:.2f} ms a run)", reached >= ratio
+
+    return Job(f"skip {policy}, means {means}, horizon 10^8", f"{ratio:,} x {yardstick}", measure)
 
 
 def against(name: str, ratio: float, ours: tuple, theirs: tuple) -> Job:
@@ -175,6 +184,16 @@ def jobs() -> Iterator[Job]:
     )
     grid = "compare thompson persistent(thompson) --grid 101 --horizon 200"
     yield timed("101 x 101 map, horizon 200", grid, 10)
+    for means in ("0.99,0.89", "0.8,0.6"):
+        for plain_policy, ratio in (("thompson", 10_000), ("egreedy", 1000)):
+            for policy in (plain_policy, f"persistent({plain_policy})"):
+                yield skipping(policy, plain_policy, ratio, means)
+        yield skipping("ucb1", "ucb1", 100, means)
+        yield skipping("klucb", "klucb", 3000, means)
+        far, near = (("thompson", f"--means {means}", horizon) for horizon in (10**12, 10**8))
+        yield against(
+            f"skip thompson, means {means}, pulls/s at 10^12 against 10^8", 2000, far, near
+        )
     yield timed("verify", "verify", 120)
     small = f"compare thompson persistent(thompson) {TWO_ARMS} --horizon 100"
     yield timed("small job", small, 1.5)

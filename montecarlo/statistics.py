@@ -38,6 +38,10 @@ class Moments:
             runs, self.mean + step * (other.runs / runs), self.squares + other.squares + between
         )
 
+    def at_least_as_spread_as(self, other: "Moments") -> "Moments":
+        scaled = other.squares * ((self.runs - 1) / max(other.runs - 1, 1))
+        return Moments(self.runs, self.mean, np.maximum(self.squares, scaled))
+
     @property
     def stderr(self) -> np.ndarray:
         return np.sqrt(self.squares / (self.runs * max(self.runs - 1, 1)))

@@ -15,6 +15,7 @@ from banditanalysis.bad_states import Actual, bad_states
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
 from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditanalysis.sampling import out_of_reach, pace
 from banditmodel.errors import BanditError
 from banditmodel.policy import Policy
 from banditmodel.rules.index import IndexRule
@@ -164,7 +165,9 @@ def bound_rows(
     curves: dict[int, Curve] = {}
     for job in engines.plan_jobs([policy], world, question, False):
         near = [
-            h for h in job.horizons if job.exact or not engines.out_of_reach(world, h, question)
+            h
+            for h in job.horizons
+            if job.exact or not out_of_reach(pace([policy], world, [h]).seconds, question)
         ]
         if near:
             (curve,) = engines.run(

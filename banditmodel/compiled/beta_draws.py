@@ -50,12 +50,26 @@ def _settle(shape: float, normal: float, key: Any, counter: int) -> float:
         normal = _normals(-2 * _log_uniform(key, -1), key, -2)[0]
 
 
+@fused
+def _quickly(shape: float, normal: float, key: Any, counter: int) -> float:
+    """The draw if it is surely accepted, else -1."""
+    d, w = _proposal(shape, normal)
+    sure = uniform(key, counter) * where(w < 0, 1 + w, 1.0) > 0.75 * d * (w * w) ** 2
+    return where(sure, d * (1 + w) ** 3, -1.0)
+
+
+@fused
+def gamma_draw(shape: float, key: Any) -> float:
+    """One draw. A shape below 1 is raised by 1."""
+    normal = _normals(-2 * _log_uniform(key, 0), key, 1)[0]
+    draw = _quickly(shape, normal, key, 2)
+    return draw if draw >= 0 else _settle(shape, normal, key, 2)
+
+
 @outlined
 def _gammas(counts: Any, prior: float, keys: Any, counter: int, normals: Any, draws: Any) -> None:
     for run in range(len(keys)):
-        d, w = _proposal(counts[run] + prior, normals[run])
-        sure = uniform(keys[run], counter) * where(w < 0, 1 + w, 1.0) > 0.75 * d * (w * w) ** 2
-        draws[run] = where(sure, d * (1 + w) ** 3, -1.0)
+        draws[run] = _quickly(counts[run] + prior, normals[run], keys[run], counter)
     for run in range(len(keys)):
         if draws[run] < 0:
             draws[run] = _settle(counts[run] + prior, normals[run], keys[run], counter)

@@ -33,6 +33,8 @@ def egreedy(epsilon: Number = 0.05, unpulled: str = "first", ties: str = "even")
     rate, ties = values.probability("epsilon", epsilon), read_ties(ties)
     unpulled = values.word("value of unpulled", unpulled, list(_UNPULLED_INDEX))
     text = call_text(egreedy, epsilon=rate, unpulled=unpulled, ties=ties)
-    index = Index(_mean, schedule=_constant_rate, even_ties=ties == "even", slack=0.0)
+    index = Index(
+        _mean, schedule=_constant_rate, even_ties=ties == "even", monotone=True, slack=0.0
+    )
     beliefs = (_UNPULLED_INDEX[unpulled],)
     return Policy(text, lambda arms, horizon: IndexRule(text, index, (beliefs,) * arms, (rate,)))

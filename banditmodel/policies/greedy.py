@@ -29,7 +29,10 @@ def _decaying_rate(t: Any, params: Any) -> tuple[Any, Any]:
 def greedy(prior: Priors = (1, 1), ties: str = "even") -> Policy:
     """Pull the best posterior mean, (alpha + wins) / (alpha + beta + pulls)."""
     priors, ties = values.beta_priors(prior), read_ties(ties)
-    text, index = call_text(greedy, prior=priors, ties=ties), Index(_mean, even_ties=ties == "even")
+    text, index = (
+        call_text(greedy, prior=priors, ties=ties),
+        Index(_mean, even_ties=ties == "even", monotone=True),
+    )
     return Policy(text, lambda *shape: posterior_rule(text, index, priors, shape, (), _DEGREES))
 
 
@@ -40,12 +43,12 @@ def edecay(
     priors, ties = values.beta_priors(prior), read_ties(ties)
     rate = {
         "c": values.within("c", c, 0, None),
-        "power": values.within("power", power, 0, 100),
+        "power": values.within("power", power, 0, 25),
         "ratio": values.probability("ratio", ratio),
     }
     text = call_text(edecay, **rate, prior=priors, ties=ties)
     index, params = (
-        Index(_mean, schedule=_decaying_rate, even_ties=ties == "even"),
+        Index(_mean, schedule=_decaying_rate, even_ties=ties == "even", monotone=True),
         [*rate.values()],
     )
     return Policy(text, lambda *shape: posterior_rule(text, index, priors, shape, params, _DEGREES))

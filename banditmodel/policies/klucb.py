@@ -103,6 +103,13 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
     weight, ties = values.within("c", c, 0, 5), read_ties(ties)
     text = call_text(klucb, c=weight, ties=ties)
     index = Index(
-        _summary, 3, _level, upper_bound, False, ties == "even", rounding_hides_ties=False
+        _summary,
+        3,
+        _level,
+        upper_bound,
+        False,
+        ties == "even",
+        rounding_hides_ties=False,
+        monotone=True,
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (weight,)))

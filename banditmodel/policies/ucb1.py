@@ -40,6 +40,7 @@ def ucb1(ties: str = "even") -> Policy:
         _width,
         _upper_bound,
         even_ties=ties == "even",
+        monotone=True,
         rounding_hides_ties=False,
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms))

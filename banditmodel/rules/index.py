@@ -9,12 +9,22 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from banditmodel import limits
 from banditmodel.counts import Counts, distinct_counts
 from banditmodel.numbers.real import Real
-from banditmodel.rules import index_compiled
+from banditmodel.rules import index_compiled, index_leaving
 from banditmodel.rules.failure import evaluated
 from banditmodel.rules.index_compiled import Index
-from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, converted, pulls_made
+from banditmodel.rules.rule import (
+    Decisions,
+    Leaving,
+    Pair,
+    Rows,
+    Rule,
+    Scores,
+    converted,
+    pulls_made,
+)
 from banditmodel.rules.ties import differ, exact_ranks, first_only, lowest_tie
 
 
@@ -112,6 +122,15 @@ class IndexRule(Rule):
 
     def rows(self) -> Rows | None:
         return Rows(*index_compiled.row_parts(self.index), self._paired)
+
+    def leaving(self) -> Leaving | None:
+        if not self.index.monotone:
+            return None
+        first, last = (
+            float(self.index.schedule(t, self._paired[2])[0]) for t in (0.0, float(limits.HORIZON))
+        )
+        steady = first == last
+        return Leaving(*index_leaving.parts(self._simulated, steady), self._tabled, first * steady)
 
     @property
     def _simulated(self) -> Index:

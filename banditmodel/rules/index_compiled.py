@@ -36,6 +36,7 @@ class Index(NamedTuple):
     even_ties: bool = True
     slack: float = SLACK  # 0 if the index is rounded only once, so that floats tie exactly
     rounding_hides_ties: bool = True  # false if arms tie only where their floats do
+    monotone: bool = False  # as index_leaving.py needs, for skipping
 
 
 @cache

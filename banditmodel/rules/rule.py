@@ -67,6 +67,20 @@ class Scores(NamedTuple):
     slack: float = 0.0  # scores this near, relatively, are tied
 
 
+class Leaving(NamedTuple):
+    """For skipping: how unlikely the rule is to leave one arm, the leader. Counts are for one
+    run."""
+
+    # (wins, losses, leader, limits, t, plan, params) -> at least the chance of leaving, for as long
+    # as the leader's losses, each other arm's wins and the pulls grow by at most `limits`.
+    bound: Part
+    # (wins, losses, leader, that bound, t, plan, stream, params) -> an arm. Each other arm has its
+    # true chance over the bound. `plan` is the bound's own note, with room for arms + 1 floats.
+    candidate: Part
+    params: Any
+    steady_rate: float = 0.0  # of uniform exploring, which is drawn in bulk and not as leaving
+
+
 class Rule(ABC):
     """A map from counts to the chance of each arm."""
 
@@ -106,6 +120,9 @@ class Rule(ABC):
         return None
 
     def rows(self) -> Rows | None:
+        return None
+
+    def leaving(self) -> Leaving | None:
         return None
 
     def recurrence(self, numbers: NumberSystem) -> Pair | None:

@@ -66,6 +66,7 @@ engine = together(
     option("--method", "HOW", "auto, exact or simulate.  [default: auto]"),
     numbers,
     option("--runs", "N", "Runs to simulate.  [default: 100000; fewer if long]"),
+    option("--precision", "E", "Simulate until the interval's half-width is at most E."),
     option("--seed", "S", "The simulation's seed.  [default: 0]"),
     threads,
 )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from banditanalysis.compare import CompareRow
 from banditproof.results import tables
-from banditproof.results.regrets import method_cell, world_cell
+from banditproof.results.regrets import approximate_note, method_cell, world_cell
 from banditproof.results.result import Result
 
 if TYPE_CHECKING:
@@ -50,6 +50,9 @@ class Comparison(Result[CompareRow]):
         for row in self._longest():
             if row.high is not None and row.high < 0:
                 notes.append(f"On {row.world}, {b} is better at horizon {row.horizon}.")
+            if row.runs and row.lead_changes:
+                places = " and ".join(f"between {x} and {y}" for x, y in row.lead_changes)
+                notes.append(f"On {row.world}, the lead changes {places}.")
             if row.worse:
                 level = ", with 95% confidence over the whole curve" if row.runs else ""
                 notes.append(f"On {row.world}, {b} is worse {_spans(row.worse)}{level}.")
@@ -57,7 +60,7 @@ class Comparison(Result[CompareRow]):
                 notes.append(
                     f"On {row.world}, {b} is not surely worse up to horizon {row.horizon}."
                 )
-        return notes
+        return notes + approximate_note(self.rows)
 
     def draw(self, ax: "Axes") -> None:
         """The difference, for each world."""

@@ -61,6 +61,8 @@ def draw_curve(ax: Axes, curve: Curve, label: str, series: int) -> None:
         ax.fill_between(curve.pulls, curve.low, curve.high, color=look["color"], alpha=0.2, lw=0)
     ax.set_xlabel("Horizon $T$")
     ax.margins(x=0)
+    if curve.pulls[-1] > 10**5:  # the points are then spread on a log scale
+        ax.set_xscale("log", nonpositive="mask")
 
 
 def how(curves: Iterable[Any]) -> str:

@@ -1,10 +1,11 @@
 """The result of `regret`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from banditanalysis.regret import RegretRow
 from banditanalysis.rows import WorldRow
+from banditanalysis.sampling import COVERED_HORIZON, USUAL_RUNS
 from banditproof.results import tables
 from banditproof.results.result import Result
 
@@ -21,6 +22,17 @@ def method_cell(method: str, runs: int | None) -> dict[str, str]:
     return {"method": f"simulated, {runs:,} runs" if runs else method}
 
 
+def approximate_note(rows: Sequence[Any]) -> list[str]:
+    note = (
+        f"Intervals past horizon {COVERED_HORIZON}, or from under {USUAL_RUNS:,} runs, are "
+        "only approximate: "
+        "rare runs that stay on a wrong arm can carry much of the mean."
+    )
+    return [note] * any(
+        row.runs and (row.runs < USUAL_RUNS or row.horizon > COVERED_HORIZON) for row in rows
+    )
+
+
 class Regrets(Result[RegretRow]):
     wide_keys = (["policy"], "regret")
 
@@ -34,6 +46,9 @@ class Regrets(Result[RegretRow]):
             **method_cell(row.method, row.runs),
             "exact": row.exact or "",
         }
+
+    def notes(self) -> list[str]:
+        return approximate_note(self.rows)
 
     def draw(self, ax: "Axes") -> None:
         self._draw_rows(ax, self.rows)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from banditanalysis.tune import TuneRow
 from banditproof.results import tables
-from banditproof.results.regrets import method_cell, world_cell
+from banditproof.results.regrets import approximate_note, method_cell, world_cell
 from banditproof.results.result import Result
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Tuning(Result[TuneRow]):
                 f"On {best.world} at horizon {best.horizon}, {best.policy} is the best tried."
                 + f" Its interval overlaps those of {', '.join(close)}." * bool(close)
             )
-        return notes
+        return notes + approximate_note(self.rows)
 
     def draw(self, ax: "Axes") -> None:
         from banditproof.results import drawing

@@ -13,9 +13,9 @@ from banditmodel.numbers.beta_exact import chance_largest
 from banditmodel.numbers.beta_float import BetaQuadrature
 from banditmodel.numbers.real import Real
 from banditmodel.numbers.systems import Floats, NumberSystem
-from banditmodel.policies.thompson import recurrence, sums
+from banditmodel.policies.thompson import leaving, recurrence, sums
 from banditmodel.policy import Policy, call_text
-from banditmodel.rules.rule import Decisions, Pair, Rows, Rule, Scores, pulls_made
+from banditmodel.rules.rule import Decisions, Leaving, Pair, Rows, Rule, Scores, pulls_made
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import BetaParameters, Priors
 
@@ -63,6 +63,9 @@ class _Thompson(Rule):
 
     def rows(self) -> Rows | None:
         return sums.rows(self.priors, self.horizon)
+
+    def leaving(self) -> Leaving:
+        return Leaving(leaving.bound, leaving.candidate, np.array(self.priors, dtype=float))
 
     def recurrence(self, numbers: NumberSystem) -> Pair | None:
         return recurrence.pair(self.priors, numbers) if len(self.priors) == 2 else None

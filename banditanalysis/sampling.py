@@ -1,0 +1,170 @@
+"""How to simulate a question: by stepping or skipping, with how many runs, and to what
+precision."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from banditanalysis.estimates import Curve
+from banditanalysis.question import Question
+from banditmodel import limits
+from banditmodel.errors import TooLargeError
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.world import FixedMeans, World
+from exact import memory
+from montecarlo import skipping
+from montecarlo.simulate import Simulation, simulate
+from montecarlo.statistics import MISS, Moments
+
+EVERY_PULL_UP_TO = 10_000
+USUAL_RUNS, _FEWEST_RUNS, _USUAL_SECONDS = 100_000, 512, 20  # seconds on one core
+COVERED_HORIZON = 1000  # coverage has been measured this far, with the usual runs
+_POINTS_PER_DECADE = 8
+
+
+def stepping_seconds(world: World, horizon: int) -> float:
+    """Of one run on one core, roughly."""
+    return max(horizon, 1) * 1e-9 * (1 if world.arms == 2 else 5 * world.arms)
+
+
+def default_runs(seconds_each: float) -> int:
+    return int(min(USUAL_RUNS, max(_FEWEST_RUNS, float(f"{_USUAL_SECONDS / seconds_each:.1g}"))))
+
+
+def out_of_reach(seconds_each: float, question: Question) -> bool:
+    """Whether even the fewest default runs would take minutes, and nobody insisted."""
+    return question.method == "auto" and not question.runs and seconds_each * _FEWEST_RUNS > 60
+
+
+def checkpoints(horizons: Sequence[int], dense: bool) -> np.ndarray:
+    """The horizons, and points between that are spread evenly on a plain and a log scale."""
+    last = max(horizons)
+    if dense and last <= EVERY_PULL_UP_TO:
+        return np.arange(last + 1)
+    count = EVERY_PULL_UP_TO // 2 if dense else min(100, last // 32)
+    between = np.append(np.linspace(0, last, count + 1), np.geomspace(1, max(last, 1), count))
+    return np.union1d(between.round().astype(np.int64).clip(0, last), horizons)
+
+
+def _log_spaced(horizons: Sequence[int]) -> np.ndarray:
+    steps = np.arange(math.floor(_POINTS_PER_DECADE * math.log10(max(horizons))))
+    return np.union1d((10 ** (steps / _POINTS_PER_DECADE)).round().astype(np.int64), [0, *horizons])
+
+
+class Pace(NamedTuple):
+    seconds: float  # of one run of every policy
+    typical: list[np.ndarray] | None = None  # each one's regrets in a pilot, if they will skip
+
+
+def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> Pace:
+    """Skipping is chosen if a pilot's count of steps says that it is faster, so that every
+    machine chooses alike."""
+    stepping = stepping_seconds(world, max(horizons))
+    if stepping > 2e-4 and all(skipping.can_skip(policy, world.arms) for policy in policies):
+        pilots = [_pilot(policy, world, tuple(horizons), stepping) for policy in policies]
+        seconds = sum(block.work for block in pilots) * skipping.STEP_SECONDS
+        if seconds < stepping * len(policies):
+            return Pace(seconds, [block.regrets.mean(axis=1) for block in pilots])
+        if (contested := _contested_seconds(world)) > 0.1 and contested < stepping:
+            # Too long for a pilot to finish, yet far shorter than stepping.
+            return Pace(contested * len(policies), [0.0 * block.regrets[:, 0] for block in pilots])
+    return Pace(stepping * len(policies))
+
+
+@lru_cache(maxsize=64)
+def _pilot(
+    policy: Policy, world: World, horizons: tuple[int, ...], seconds: float
+) -> skipping.Block:
+    return skipping.pilot(policy, world, _log_spaced(horizons), seconds)
+
+
+def _contested_seconds(world: World) -> float:
+    """Nothing can be skipped until the two best arms are told apart, in about 20/gap^2 pulls."""
+    if not isinstance(world, FixedMeans):
+        return 1.0
+    second, best = sorted(world.means)[-2:]
+    return 20 * skipping.STEP_SECONDS / max(float(best - second), 1e-100) ** 2
+
+
+def simulated_curves(
+    policies: Sequence[Policy],
+    world: World,
+    horizons: list[int],
+    question: Question,
+    dense: bool,
+    keep_runs: bool,
+) -> list[Curve]:
+    """Each policy's curve, then each later policy's less the first's."""
+    seconds, typical = pace(policies, world, horizons)
+    pulls = _log_spaced(horizons) if typical else checkpoints(horizons, dense)
+    if keep_runs and not dense:
+        pulls = np.array(horizons)
+
+    def run(runs: int, seed: int) -> Simulation:
+        if keep_runs:
+            memory.require(
+                8.0 * runs * len(pulls) * len(policies), "keep fewer runs", "keeping every run"
+            )
+        job = (policies, world, pulls, runs, seed, question.threads)
+        if typical:  # kept runs must be plain draws, so they are not importance-sampled
+            return skipping.simulate_skipping(*job, None if keep_runs else typical, keep_runs)
+        return simulate(*job, keep_runs=keep_runs)
+
+    worst = pulls * world.largest_gap
+    found = run(question.runs or default_runs(seconds / len(policies)), question.seed)
+    if question.precision:
+        found = _to_precision(found, run, np.searchsorted(pulls, horizons), worst, question)
+
+    def curve(moments: Moments, least: np.ndarray) -> Curve:
+        half, mean = moments.half_width(worst - least), moments.mean
+        low, high = (
+            np.clip(mean - half, np.minimum(least, mean), None),
+            np.minimum(mean + half, np.maximum(worst, mean)),
+        )
+        band = moments.half_width(worst - least, MISS / len(pulls))
+        covered = COVERED_HORIZON if moments.runs >= USUAL_RUNS else 0
+        return Curve(
+            pulls, mean, Floats(), low, high, None, moments.runs, moments.stderr, band, covered
+        )
+
+    curves = [curve(moments, 0 * worst) for moments in found.regrets]
+    if found.samples:
+        curves = [replace(c, samples=kept) for c, kept in zip(curves, found.samples, strict=True)]
+    return curves + [curve(moments, -worst) for moments in found.differences]
+
+
+def _to_precision(
+    found: Simulation,
+    run: Callable[[int, int], Simulation],
+    asked: np.ndarray,
+    worst: np.ndarray,
+    question: Question,
+) -> Simulation:
+    """Stein's rule, repeated: each stage only sizes the next, which has fresh runs.
+
+    Stopping when the variance happens to look small would favour the samples that missed the rare
+    bad runs. So a stage is judged, and its interval drawn, with the largest variance seen so far.
+    """
+    assert question.precision is not None
+    for stage in range(1, 1000):
+        answer, reach = (
+            (found.differences[0], 2 * worst) if found.differences else (found.regrets[0], worst)
+        )
+        excess = answer.half_width(reach)[asked].max() / question.precision
+        if excess <= 1:
+            break
+        runs = answer.runs * max(1.25 * (excess**2 if answer.squares[asked].any() else excess), 1.5)
+        if runs > limits.RUNS:
+            raise TooLargeError(f"that precision needs about {runs:.0e} runs; ask for less")
+        fresh = run(math.ceil(runs), question.seed + stage * limits.SEED)
+        regrets, differences = (
+            [new.at_least_as_spread_as(old) for new, old in zip(*pair, strict=True)]
+            for pair in ((fresh.regrets, found.regrets), (fresh.differences, found.differences))
+        )
+        found = replace(fresh, regrets=regrets, differences=differences)
+    return found

@@ -1,0 +1,136 @@
+"""Simulation by skipping: which policies can, whether it pays, and the blocks of runs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditmodel.policy import Policy
+from banditmodel.work import Workers, task
+from banditmodel.world import FixedMeans, World
+from montecarlo import skipping_kernel as kernel
+from montecarlo.simulate import Simulation
+from montecarlo.statistics import Moments
+from montecarlo.worlds import means_of_runs
+
+STEP_SECONDS = 1.2e-7  # of the kernel's unit of work, on one core
+_BLOCK, _PILOT_RUNS, _SLICE = 128, 64, 200_000.0
+_PILOT_WORK = 5e6
+
+
+def can_skip(policy: Policy, arms: int) -> bool:
+    """Whether the rule has a bound, and decisions last one pull or until a loss."""
+    commitment = policy.commitment
+    endless = not commitment or (commitment.cap == np.inf and not commitment.length)
+    return policy.batch == 1 and endless and policy.plan(arms, 0).leaving() is not None
+
+
+class Block(NamedTuple):
+    regrets: np.ndarray  # (checkpoints, runs)
+    weights: np.ndarray
+    finals: np.ndarray  # (runs, wins or losses, arms)
+    work: float  # for each run; infinite if the block was given up
+
+
+class Skipper:
+    def __init__(
+        self, policy: Policy, world: World, checkpoints: np.ndarray, seed: int, tilt: bool
+    ) -> None:
+        rule = policy.plan(world.arms, int(checkpoints[-1]))
+        scores, leaving = rule.scores(), rule.leaving()
+        assert leaving is not None
+        self.kernel = kernel.skipping_kernel(
+            scores.score, scores.even_ties, scores.slack, leaving.bound, leaving.candidate
+        )
+        self.world, self.checkpoints, self.scratch_rows = (
+            world,
+            checkpoints.astype(float),
+            scores.scratch_rows,
+        )
+        self.key, self.world_key = np.random.SeedSequence(seed).generate_state(2, np.uint64)
+        # Steady exploring soon mends a bad start, so it needs no tilt.
+        tilted = -1
+        if (
+            tilt
+            and isinstance(world, FixedMeans)
+            and not leaving.steady_rate
+            and max(world.means) < 1
+        ):
+            tilted = int(world.in_floats.argmax())
+        self.setting = (
+            leaving.steady_rate,
+            bool(policy.commitment),
+            tilted,
+            _SLICE,
+            (scores.params, leaving.params),
+        )
+
+    def block(self, first_run: int, runs: int, going: Any) -> Block:
+        """`going(work so far)` says whether to carry on."""
+        arms, state = self.world.arms, np.zeros(kernel.STATE)
+        run = (
+            np.zeros((2, arms)),
+            state,
+            np.zeros(2, np.uint64),
+            np.zeros((3, 2, arms)),
+            np.zeros(arms + 1),
+        )
+        lane = (np.zeros(1, np.uint64), np.zeros((arms, 1)), np.zeros((self.scratch_rows, 1)))
+        means = np.ascontiguousarray(means_of_runs(self.world, self.world_key, first_run, runs).T)
+        regrets, weights = np.zeros((2, len(self.checkpoints), runs))
+        out = (regrets, weights, np.zeros((runs, 2, arms)))
+        while state[kernel.RUN] < runs and going(state[kernel.WORK]):
+            self.kernel(
+                run, lane, means, self.checkpoints, out, ((self.key, first_run), *self.setting)
+            )
+        return Block(*out, state[kernel.WORK] / runs if state[kernel.RUN] == runs else np.inf)
+
+
+def pilot(policy: Policy, world: World, checkpoints: np.ndarray, seconds: float) -> Block:
+    """A few runs, given up if they take more than `seconds` each. They are the same for every seed
+    and share no stream with the runs that count."""
+    runs = int(np.clip(_PILOT_WORK * STEP_SECONDS / seconds, 8, _PILOT_RUNS))
+    most = min(runs * seconds / STEP_SECONDS, 8 * _PILOT_WORK)
+    return Skipper(policy, world, checkpoints, 0, False).block(
+        2**50, runs, lambda work: work < most
+    )
+
+
+def simulate_skipping(
+    policies: Sequence[Policy],
+    world: World,
+    checkpoints: np.ndarray,
+    runs: int,
+    seed: int = 0,
+    threads: int = 1,
+    typical: Sequence[np.ndarray] | None = None,
+    keep_runs: bool = False,
+) -> Simulation:
+    """With each policy's `typical` regrets, the best arm's first rewards are importance-sampled.
+
+    A run then counts as c + weight (regret - c), which has the right mean for any fixed c.
+    """
+    skippers = [
+        Skipper(policy, world, checkpoints, seed, typical is not None) for policy in policies
+    ]
+    samples = [np.zeros((len(checkpoints), runs)) for _ in policies] if keep_runs else None
+    totals: list[Moments] = []
+    with (
+        task(f"{', '.join(map(str, policies))}, simulated"[:60], runs) as advance,
+        Workers(threads) as workers,
+    ):
+
+        def block(first: int) -> list[Moments]:
+            size, values = min(_BLOCK, runs - first), []
+            for at, skipper in enumerate(skippers):
+                found = skipper.block(first, size, lambda work: not workers.stopping.is_set())
+                centre = typical[at][:, None] if typical else 0
+                values.append(found.weights * found.regrets + (1 - found.weights) * centre)
+                if samples:
+                    samples[at][:, first : first + size] = found.regrets
+            advance(size)
+            return [Moments.of(x) for x in (*values, *(later - values[0] for later in values[1:]))]
+
+        for moments in workers.map(block, range(0, runs, _BLOCK)):
+            totals = [a + b for a, b in zip(totals, moments, strict=True)] if totals else moments
+    return Simulation(checkpoints, totals[: len(policies)], totals[len(policies) :], samples)

@@ -1,0 +1,186 @@
+"""One run at a time, jumping over stretches of pulls while keeping the step-by-step law.
+
+Before a stretch, limits are set on the leader's losses, the other arms' wins and the pulls. The
+rule bounds its chance of leaving the leader in any state within them. A geometric number of
+decisions then surely follow the leader, and the next is a candidate, which the rule settles.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable, kernel, outlined
+from banditmodel.compiled.randomness import subkey
+from banditmodel.compiled.variates import failures_before, fraction, next_key
+from banditmodel.rules.rule import Part
+from banditmodel.rules.ties import lowest_tie
+from montecarlo import stretches
+
+# A run's state between calls. HELD is an arm or -1; SIZE is the next stretch's decisions; LEADER is
+# the rule's last free choice; WAIT counts single steps to take before trying a stretch again.
+RUN, POINT, T, HELD, SIZE, WAIT, WEIGHT, WORK, LEADER, STATE = range(10)
+TILTED_PULLS = 48
+_TILTED_SHARE = 0.25
+_SHORTEST = 6.0
+
+
+@outlined
+def _pull(counts: Any, state: Any, arm: int, mean: float, tilted: bool, stream: Any) -> bool:
+    """One pull. A tilted arm's first rewards come from a mixture of its mean and a uniform prior,
+    which makes bad starts common; WEIGHT is the likelihood ratio that undoes it."""
+    chance, pulls = mean, counts[0, arm] + counts[1, arm]
+    if tilted and pulls < TILTED_PULLS:
+        true_share = (1 - _TILTED_SHARE) * state[WEIGHT]
+        chance = true_share * mean + (1 - true_share) * (counts[0, arm] + 1) / (pulls + 2)
+    won = fraction(stream) <= chance
+    state[WEIGHT] *= mean / chance if won else (1 - mean) / (1 - chance)
+    counts[0 if won else 1, arm] += 1
+    state[T] += 1
+    return won
+
+
+@jitable
+def _limits(size: float, leader: int, model: Any, room: float) -> tuple[float, float, float]:
+    """Limits that a stretch of `size` decisions rarely passes."""
+    means, explore, persistent = model
+    mean, rival = means[leader], 0.0
+    for arm in range(len(means) if explore else 0):
+        rival = max(rival, means[arm] if arm != leader else 0.0)
+    losses, wins, pulls = size * (1 - mean), size * explore / len(means) * rival, size
+    spread = 1.0
+    if persistent:
+        spread = 1 / (1 - min(rival, 0.999))
+        losses, wins, pulls = (
+            size,
+            wins * spread,
+            (size + 4 * math.sqrt(size) + 4) / (1 - max(mean, min(rival, 0.999))),
+        )
+    elif losses:
+        losses = min(size, np.ceil(losses + 3 * math.sqrt(losses)))
+    return losses, np.ceil(wins + 4 * math.sqrt(2 * wins * spread)), min(np.ceil(pulls), room)
+
+
+@cache
+def skipping_kernel(
+    score: Part, even_ties: bool, slack: float, bound: Part, candidate: Part
+) -> Part:
+    @outlined
+    def decide(counts: Any, t: float, lane: Any, stream: Any, params: Any) -> int:
+        """One decision by the rule itself."""
+        keys, scores, scratch = lane
+        arms, keys[0] = len(scores), next_key(stream)
+        seen = counts.reshape(2, arms, 1)
+        explore = score(seen[0], seen[1], t, keys, 1, scores, scratch, params)
+        if explore and fraction(stream) <= explore:
+            return math.ceil(fraction(stream) * arms) - 1
+        best, chosen, ties = -math.inf, 0, 0
+        for arm in range(arms):
+            best = max(best, scores[arm, 0])
+        for arm in range(arms):
+            if scores[arm, 0] >= lowest_tie(best, slack):
+                ties += 1
+                chosen = (
+                    arm if ties == 1 or (even_ties and fraction(stream) * ties <= 1) else chosen
+                )
+        return chosen
+
+    @outlined
+    def jump(run: Any, leader: int, room: float, model: Any, params: Any) -> int:
+        """Take one stretch. Returns the arm that must be pulled next, or -1."""
+        counts, state, stream, space, plan = run
+        means, _, persistent = model
+        while True:
+            size = state[SIZE]
+            if persistent:  # stay a few deviations short of the next checkpoint
+                fit = room * (1 - means[leader])
+                size = min(size, max(np.floor(fit - 2 * math.sqrt(fit)), 4.0))
+            limits = _limits(min(size, room), leader, model, room)
+            chance = bound(counts[0], counts[1], leader, limits, state[T], plan, params)
+            if chance * min(size, room) < 2 or (size <= _SHORTEST and chance < 0.3):
+                break
+            state[WORK] += 0.3
+            if size <= _SHORTEST:
+                state[WAIT] = 2
+                return -1
+            state[SIZE] = max(np.floor(min(size, room) * 0.6), _SHORTEST)
+        if chance * size < 0.8 and size == state[SIZE] < room:
+            state[SIZE] = np.ceil(size * 1.15)
+        size, gap = min(size, room), failures_before(chance, stream)
+        stretches.draw(space[1], min(size, gap), leader, model, stream)
+        last = stretches.cut(space, leader, limits, persistent, stream)
+        for arm in range(len(means)):
+            counts[0, arm] += space[0, 0, arm]
+            counts[1, arm] += space[0, 1, arm]
+            room -= space[0, 0, arm] + space[0, 1, arm]
+            state[T] += space[0, 0, arm] + space[0, 1, arm]
+        if last >= 0 and room:
+            wins = min(space[1, 0, last], room)
+            losses = min(space[1, 1, last], room - wins)
+            counts[0, last] += wins
+            counts[1, last] += losses
+            state[T] += wins + losses
+            return last if persistent and not losses else -1
+        if last < 0 and gap < size:
+            return candidate(counts[0], counts[1], leader, chance, state[T], plan, stream, params)
+        return last
+
+    @kernel
+    def simulate(run: Any, lane: Any, means: Any, checkpoints: Any, out: Any, setting: Any) -> None:
+        """Carry on for about `budget` steps. `out` gets each run's regret and weight at each
+        checkpoint, and `finals` its last counts."""
+        (seed, first_run), explore, persistent, tilted, budget, params = setting
+        counts, state, stream = run[:3]
+        regrets, weights, finals = out
+        arms, budget = counts.shape[1], state[WORK] + budget
+        while state[RUN] < regrets.shape[1] and state[WORK] < budget:
+            at, point = int(state[RUN]), int(state[POINT])
+            own = means[at % len(means)]
+            if state[T] == 0:
+                counts[:] = 0.0
+                stream[0], stream[1] = subkey(seed, first_run + at), 0
+                state[HELD], state[SIZE], state[WAIT], state[WEIGHT] = -1, _SHORTEST, 2 * arms, 1.0
+            while state[T] < checkpoints[point] and state[WORK] < budget:
+                room, arm, leader = (
+                    checkpoints[point] - state[T],
+                    int(state[HELD]),
+                    int(state[LEADER]),
+                )
+                state[WORK] += 1
+                if arm < 0:
+                    seen = counts[0, leader] + counts[1, leader]
+                    if (
+                        state[WAIT] <= 0
+                        and not (leader == tilted and seen < TILTED_PULLS)
+                        and not (persistent and own[leader] == 1)
+                    ):
+                        state[HELD] = jump(run, leader, room, (own, explore, persistent), params[1])
+                        state[WORK] += 2
+                        continue
+                    state[WAIT] -= 1
+                    arm = decide(counts, state[T], lane, stream, params[0])
+                    state[LEADER] = arm
+                if persistent and not (
+                    arm == tilted and counts[0, arm] + counts[1, arm] < TILTED_PULLS
+                ):
+                    wins = min(failures_before(1 - own[arm], stream), room)
+                    counts[0, arm] += wins
+                    counts[1, arm] += wins < room
+                    state[T], state[HELD] = (
+                        state[T] + wins + (wins < room),
+                        -1 if wins < room else arm,
+                    )
+                else:
+                    won = _pull(counts, state, arm, own[arm], arm == tilted, stream)
+                    state[HELD] = arm if won and persistent else -1
+            if state[T] == checkpoints[point]:
+                regrets[point, at], weights[point, at], best = 0.0, state[WEIGHT], max(own)
+                for arm in range(arms):
+                    regrets[point, at] += (best - own[arm]) * (counts[0, arm] + counts[1, arm])
+                    finals[at, 0, arm], finals[at, 1, arm] = counts[0, arm], counts[1, arm]
+                state[POINT] += 1
+                if state[POINT] == len(checkpoints):
+                    state[RUN], state[POINT], state[T] = at + 1, 0, 0
+
+    return simulate
