@@ -1,12 +1,11 @@
 """Choosing an engine for each horizon, and running it."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from banditanalysis.estimates import Curve
+from banditanalysis.estimates import NEAR_TIES, ROUNDING, Curve, warn_if_wide
 from banditanalysis.question import Question
 from banditanalysis.sampling import checkpoints, simulated_curves
 from banditmodel import limits
@@ -100,11 +99,8 @@ def exact_curve(
         if missing > 0 and not found.doubtful and numbers.guard_bits < 10_000:
             wider = replace(numbers, guard_bits=4 * numbers.guard_bits + 256)
             return exact_curve(policy, world, horizons, wider, threads, dense)
-    elif isinstance(numbers, Floats) and (width := found.width) > numbers.tolerance:
-        cause = "near ties that cannot be settled" if found.doubtful else "the rounding of floats"
-        warnings.warn(
-            f"the interval for {policy} is {width:.1e} wide, more than the tolerance, because of "
-            f"{cause}" + "; --numbers precise can narrow it" * (not found.doubtful),
-            stacklevel=2,
+    elif isinstance(numbers, Floats):
+        warn_if_wide(
+            policy, found.width, numbers.tolerance, NEAR_TIES if found.doubtful else ROUNDING
         )
     return Curve(pulls, found.regret, numbers, found.low, found.high, found.arm_chances)

@@ -1,5 +1,6 @@
 """A number with the interval that says how good it is, at each point of a curve."""
 
+import warnings
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic, outward
+
+ROUNDING, NEAR_TIES = "the rounding of floats", "near ties that cannot be settled"
 
 
 class Estimate(NamedTuple):
@@ -17,6 +20,15 @@ class Estimate(NamedTuple):
     high: float | None
     exact: str | None = None
     value: Any = None  # a Fraction, an mpmath number or a sympy expression
+
+
+def warn_if_wide(subject: Any, width: float, tolerance: float, cause: str) -> None:
+    if width > tolerance:
+        message = (
+            f"the interval for {subject} is {width:.1e} wide, more than the tolerance, because of "
+            f"{cause}"
+        )
+        warnings.warn(message, stacklevel=3)
 
 
 def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Estimate:
@@ -31,6 +43,13 @@ def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Esti
 
     with numbers.working():
         digits = "0" if number.contains(0) else number.str(numbers.digits, radius=False)
+        if (
+            number.rel_accuracy_bits() < 3.3 * numbers.digits
+            and number.rad() > arb(10) ** -numbers.digits
+        ):
+            digits = number.str(
+                numbers.digits, more=True
+            )  # the ball itself, since a tie widened it
         mantissa, exponent = number.mid().man_exp()
         with mpmath.workdps(numbers.digits):
             value = mpmath.mpf((int(mantissa), int(exponent)))

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from banditanalysis.estimates import NEAR_TIES, ROUNDING, warn_if_wide
 from banditanalysis.rows import PYTHON_ONLY, Row
 from banditmodel.policy import Policy
 from exact import all_means, bernstein
@@ -24,7 +25,8 @@ class WorstRow(Row):
 def worst_row(label: str, policy: Policy, horizon: int, tolerance: float, threads: int) -> WorstRow:
     surface = all_means.regret_surface(policy, horizon, threads)
     found = bernstein.maximum(surface.sides, tolerance / 4)
-    low, high = max(found.low - surface.error, 0.0), found.high + surface.error
+    low, high = max(found.low - surface.error, 0.0), min(found.high + surface.error, horizon)
+    warn_if_wide(policy, high - low, tolerance, NEAR_TIES if surface.error > 1e-6 else ROUNDING)
     return WorstRow(label, horizon, list(found.place), found.low, low, high, surface)
 
 
@@ -52,6 +54,7 @@ def map_rows(a: Policy, b: Policy, horizon: int, points: int, threads: int) -> l
     error = np.multiply.outer(
         np.arange(horizon + 1) * (error_a + error_b), np.abs(means[:, None] - means)
     )
+    warn_if_wide("the difference", 2 * float(error.max()), 1e-6, NEAR_TIES)
     changes = np.diff(difference > error, axis=0, prepend=False, append=False)
     rows = []
     for i, j in product(range(points), repeat=2):

@@ -1,13 +1,12 @@
 """The Bayes-optimal reward, each action's value, and Gittins indices."""
 
-import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from banditanalysis.estimates import Estimate, estimate
+from banditanalysis.estimates import ROUNDING, Estimate, estimate, warn_if_wide
 from banditanalysis.rows import PYTHON_ONLY, Row, WorldRow
 from banditmodel import values
 from banditmodel.counts import Counts
@@ -99,11 +98,8 @@ def optimal_row(
         found = _exactly(max(solve_exactly(problem)), numbers)
     reward, low, high = found[:3]
     assert reward is not None and low is not None and high is not None
-    if isinstance(numbers, Floats) and high - low > numbers.tolerance:
-        warnings.warn(
-            f"rounding makes the interval {high - low:.1e} wide, more than the tolerance",
-            stacklevel=2,
-        )
+    if isinstance(numbers, Floats):
+        warn_if_wide("the optimum", high - low, numbers.tolerance, ROUNDING)
     world = BetaPrior(problem.priors)
     most = float(problem.weight(np.array(problem.horizon))) * world.best_mean(Floats())
     options, best = action_values(problem, state, numbers, threads) if state else ([], None)

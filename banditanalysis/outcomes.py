@@ -10,6 +10,7 @@ import numpy as np
 
 from banditanalysis import engines, sampling, significance
 from banditanalysis.endings import Endings
+from banditanalysis.estimates import NEAR_TIES, warn_if_wide
 from banditanalysis.question import Question
 from banditanalysis.rows import PYTHON_ONLY, WorldRow
 from banditmodel import limits
@@ -33,7 +34,9 @@ class Distribution:
 
     @classmethod
     def of(cls, values: np.ndarray, chances: np.ndarray) -> "Distribution":
-        distinct, place = np.unique(values.round(11), return_inverse=True)
+        mantissas, exponents = np.frexp(values)  # values that differ only by rounding are one
+        _, first, place = np.unique(np.ldexp(mantissas.round(12), exponents), True, True)
+        distinct = values[first]
         return cls(distinct, np.bincount(place, chances))
 
     def quantile(self, level: float) -> float:
@@ -106,6 +109,7 @@ def _endings(
             policy, world, horizon, numbers, question.threads
         )
         assert isinstance(world, FixedMeans | BetaPrior)
+        warn_if_wide("each chance", error, question.numbers.tolerance, NEAR_TIES)
         truth = world if isinstance(world, BetaPrior) else world.in_floats[:, None]
         return Endings(wins, losses, chance, truth), error, None
     runs = question.runs or sampling.default_runs(sampling.stepping_seconds(world, horizon))
@@ -152,9 +156,10 @@ def _calibration(
         and cost.affordable(policy, all_means.UNIFORM, horizon, Floats(), engines.EXACT_SECONDS)
     ):
         return {}
-    found = significance.calibrated(
-        test, alpha, all_means.coefficients(policy, horizon, question.threads)
-    )
+    states = all_means.coefficients(policy, horizon, question.threads)
+    if states.error > 1e-6:  # ties that cannot be settled leave too much open
+        return {}
+    found = significance.calibrated(test, alpha, states)
     has_z = test == "wald" and found.critical_p > 1e-300
     return {
         "worst_type_one_error": found.worst_error,

@@ -139,9 +139,7 @@ def read_numbers(system: str, given: Mapping[str, Any], worlds: list[World]) -> 
     digits = values.whole("digits", given.get("digits", Precise.digits), 1, limits.DIGITS)
     tolerance = values.number("the tolerance", given.get("tolerance", Floats.tolerance))
     if tolerance < Fraction(1, 10**13):
-        raise BanditError(
-            "floats need a tolerance of 1e-13 or more; for less use --numbers precise"
-        )
+        raise BanditError("floats need a tolerance of 1e-13 or more; give a larger one")
     symbols = (name for world in worlds if isinstance(world, FixedMeans) for name in world.symbols)
     return {
         "float": Floats(float(tolerance)),

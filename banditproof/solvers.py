@@ -4,6 +4,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from banditanalysis.estimates import ROUNDING, warn_if_wide
 from banditanalysis.optimal import GittinsRow, optimal_row, read_state
 from banditanalysis.question import read_numbers, read_question, read_threads
 from banditmodel import values
@@ -105,6 +106,7 @@ def gittins(
         [indices.states_up_to(p, 0 if most is None else int(most - sum(p))) for p in priors]
     )
     ends = indices.enclosures(states, factor, numbers.tolerance, read_threads(threads))
+    warn_if_wide("an index", float(np.diff(ends).max()), numbers.tolerance, ROUNDING)
     rows = [
         GittinsRow(alpha, beta, low + indices.rounding(float(factor)), low, high)
         for (alpha, beta), (low, high) in zip(states.tolist(), ends.tolist(), strict=True)

@@ -126,7 +126,7 @@ def enclosures(
             advance(len(out[part]))
 
         list(workers.map(run, range(0, len(states), count)))
-    return out + [-allowance, allowance]  # noqa: RUF005
+    return np.clip(out + np.array([-allowance, allowance]), 0, 1)
 
 
 def _require_time(count: int, deepest: int) -> None:
@@ -150,8 +150,9 @@ def _table(prior: BetaParameters, discount: Fraction, pulls: int) -> np.ndarray:
 
 @jitable
 def _place(wins: Any, losses: Any, beliefs: Any) -> tuple[Any]:
-    pulls = wins + losses
-    return (beliefs[0] + pulls * (pulls + 1) / 2 + wins,)
+    start, more_wins, more_losses = beliefs
+    pulls = wins + losses + more_wins + more_losses
+    return (start + pulls * (pulls + 1) / 2 + wins + more_wins,)
 
 
 def _entry(table: np.ndarray, place: Any) -> Any:
@@ -168,6 +169,15 @@ def _index(own: Any, rival: Any, context: Any) -> Any:
     return _entry(context[1][0], own[0]) + 1  # so that a relative slack covers an absolute error
 
 
+def _origin(
+    prior: BetaParameters, others: tuple[BetaParameters, ...], horizon: int
+) -> BetaParameters:
+    """Arms that can reach the same posterior share one table, so that they then tie exactly."""
+    kin = [x for x in others if all((a - b) % 1 == 0 for a, b in zip(x, prior, strict=True))]
+    least = min(a for a, _ in kin), min(b for _, b in kin)
+    return least if max(map(sum, kin)) - sum(least) <= 2 * horizon else prior
+
+
 def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Policy:
     """Pull the arm with the largest Gittins index."""
     priors, factor, ties = values.beta_priors(prior), read_discount(discount), read_ties(ties)
@@ -179,9 +189,18 @@ def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Pol
 
     def plan(arms: int, horizon: int) -> IndexRule:
         each = values.for_each_arm(priors, arms)
-        tables = {kind: _table(kind, factor, horizon) for kind in each}
-        starts = {kind: at * len(table) for at, (kind, table) in enumerate(tables.items())}
-        beliefs = tuple((starts[kind],) for kind in each)
+        origins = [_origin(own, each, horizon) for own in each]
+        shifts = [
+            (int(own[0] - base[0]), int(own[1] - base[1]))
+            for own, base in zip(each, origins, strict=True)
+        ]
+        tables = {
+            origin: _table(origin, factor, horizon + max(map(sum, shifts))) for origin in origins
+        }
+        starts = {origin: at * len(table) for at, (origin, table) in enumerate(tables.items())}
+        beliefs = tuple(
+            (starts[origin], *shift) for origin, shift in zip(origins, shifts, strict=True)
+        )
         return IndexRule(text, index, beliefs, (np.concatenate(list(tables.values())),))
 
     return Policy(text, plan)

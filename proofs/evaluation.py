@@ -108,16 +108,15 @@ class Instance:
     def least_constant(
         self, expression: sympy.Expr, horizons: np.ndarray, regrets: np.ndarray
     ) -> float | None:
-        """The least C at which the bound covers `regrets`, if it grows with C, by bisection."""
+        """The least C at which the bound covers `regrets`, wherever it grows with C, by
+        bisection."""
 
         def fits(constant: float) -> bool:
             values = self.along(expression, horizons, constant)
             return bool((values >= regrets)[defined].all())
 
         high = 1e30
-        defined = np.isfinite(self.along(expression, horizons, 1.0)) | np.isfinite(
-            self.along(expression, horizons, high)
-        )
+        defined = self.along(expression, horizons, high) > self.along(expression, horizons, 1.0)
         if not defined.any() or not fits(high):
             return None
         low = 0.0 if not fits(0.0) else -high

@@ -89,6 +89,11 @@ def test_the_least_constant_is_least():
     ].constant == pytest.approx(row.constant)
 
 
+def test_a_constant_may_be_a_factor():
+    row = bp.bounds("uniform", means=[1, 0], horizon=20, bound="mine=C*log(T)")[-1]
+    assert row.constant == pytest.approx(10 / math.log(20))
+
+
 def test_a_search_finds_the_smallest_violation():
     (row,) = bp.bounds("uniform", horizon=30, bound="mine=3", search=True, grid=5)
     assert (row.status, row.horizon, row.means) == ("violated", 7, [1, 0])

@@ -112,6 +112,12 @@ def test_loose_enclosures_hold_tight_ones(discount):
     )
 
 
+@pytest.mark.parametrize("form", ["optimal(prior={})", "gittins(0.8, prior={})", "optimal({}, 0)"])
+def test_arms_that_reach_the_same_posterior_tie_exactly(form):
+    found = bp.regret(form.format("[(1, 1), (2, 3)]"), means=[0.3, 0.5], horizon=70)
+    assert found.high - found.low <= 1e-9
+
+
 def test_plots():
     assert len(bp.optimal(horizon=30).figure().axes[0].get_legend().texts) == 4
     assert bp.optimal(arms=3, horizon=5).figure().axes

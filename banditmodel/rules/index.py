@@ -78,7 +78,14 @@ class IndexRule(Rule):
     ) -> tuple[list[Any], np.ndarray]:
         """The distinct (own, rival) rows on which the index is needed, and each arm's case."""
         if not self.index.needs_rival:
-            return [(row, row) for row in range(len(summaries))], row_of
+            firsts: dict[Any, int] = {}  # equal summaries have equal indices, rational or not
+            for row, summary in enumerate(summaries):
+                firsts.setdefault(_identity(summary, row), row)
+            cases = {identity: case for case, identity in enumerate(firsts)}
+            case_of = np.array(
+                [cases[_identity(summary, row)] for row, summary in enumerate(summaries)]
+            )
+            return [(row, row) for row in firsts.values()], case_of[row_of]
         leads = exact_ranks([real(summary[0]).value for summary in summaries])[0][row_of]
         second, first = np.take_along_axis(row_of, np.argsort(leads, axis=0)[-2:], axis=0)
         keys = row_of * len(summaries) + np.where(row_of == first, second, first)
@@ -152,3 +159,9 @@ class IndexRule(Rule):
     def _tabled(self) -> tuple[Any, ...]:
         like, _, params = self._paired
         return np.array(self.beliefs, dtype=float), like, params
+
+
+def _identity(summary: tuple[Any, ...], row: int) -> Any:
+    """A summary of fractions stands for itself. Any other is known only by its row."""
+    parts = [getattr(part, "value", None) for part in summary]
+    return tuple(map(str, parts)) if all(isinstance(part, fmpq) for part in parts) else row

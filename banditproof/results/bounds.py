@@ -43,7 +43,9 @@ class Bounds(Result["BoundRow"]):
     def notes(self) -> list[str]:
         notes = ["The ratio is the bound's value over the actual one."]
         if any(row.constant is not None for row in self.rows):
-            notes.append("C is the least constant with which the bound holds up to that horizon.")
+            notes.append(
+                "C is the least that fits all horizons up to that one at which C has any effect."
+            )
         if any(row.quantity != "regret" and "persistent" in row.policy for row in self.rows):
             notes.append(
                 "For bad states under persistence, the horizon counts decisions, not pulls."

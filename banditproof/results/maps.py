@@ -85,6 +85,7 @@ class ComparisonMap(Result[MapRow]):
             "means": _means_cell(row.means),
             "horizon": str(row.horizon),
             "difference": tables.rounded(row.difference, row.low, row.high),
+            **tables.accuracy("exact", row.difference, row.low, row.high),
             "first worse": str(row.first or ""),
             "last worse": str(row.last or ""),
         }
@@ -92,7 +93,7 @@ class ComparisonMap(Result[MapRow]):
     def notes(self) -> list[str]:
         a, b = self.settings["policies"]
         return [
-            f"The difference is {b} less {a}, exactly. It is surely positive at some horizon on "
+            f"The difference is {b} less {a}. It is surely positive at some horizon on "
             f"{sum(bool(row.worse) for row in self.rows):,} of the {len(self.rows):,} instances."
         ]
 

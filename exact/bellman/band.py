@@ -47,7 +47,7 @@ class Band:
         spread = np.sqrt(sum(left / (4 * n * (n + left)) for n in sizes))
         weight = self.problem.weight(left)
         # d = z sqrt(v) must have z^2/2 + ln z >= level. Iterating from z = 1 lands above the root
-        # at every odd step. Then d > cut too, so the leader is surely best outside the band.
+        # at every odd step.
         level, z = np.log(np.maximum(weight * spread / self.cut, 1)), 1.0
         for _ in range(3):
             z = np.sqrt(np.maximum(2 * (level - np.log(z)), 1))

@@ -4,7 +4,7 @@ The tables list every arm whose value in floats is too near the best to rule out
 are not interchangeable, the tie is settled in fractions if that is affordable.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -52,10 +52,11 @@ def _first(counts: Any, t: Any, params: Any) -> Any:
 @jitable
 def _fill(block: Any, row: int, scratch: np.ndarray, params: Any) -> bool:
     pulls, other_pulls, least, columns, other_least = block
-    table, tie, alike = params
+    table, tie, (alike, more_wins, more_losses) = params
     ends = table[_choice_row(pulls + other_pulls, other_pulls, other_least + row)]
     first, last = ends[0] - least, ends[1] - least
-    twin = other_least + row - least if alike and pulls == other_pulls else -1
+    level = alike and pulls == other_pulls + more_wins + more_losses
+    twin = other_least + row + more_wins - least if level else -1
     for column in range(columns):
         scratch[CHANCE, column] = where(column < first, 0.0, where(column > last, 1.0, tie))
     for column in range(columns if first <= last else 0):
@@ -117,6 +118,8 @@ def _marked(wins: Any, losses: Any, scores: Any, scratch: Any, params: Any) -> N
 
 @lru_cache(maxsize=2**16)
 def _best_arms(problem: Problem) -> list[bool] | None:
+    if not problem.discount:  # only the next pull counts
+        problem = replace(problem, horizon=1)
     if problem.horizon > 60 or count_states(problem)[1] > _MOST_STATES:
         return None
     options = solve_exactly(problem)
@@ -144,7 +147,8 @@ class BellmanRule(Rule):
             counts = (x.astype(float, order="C") for x in (wins, losses))
             _marked(*counts, scores, np.empty((len(wins), 2)), _marks(self.problem))
             tied = scores > 0
-        features = (wins, losses, np.array(self.problem.kinds)[:, None])
+        classes, alphas, betas = self.problem.shifts()[:, :, None]
+        features = (classes, wins + alphas, losses + betas)
         return tied, np.any([differ(tied, feature) for feature in features], axis=0)
 
     def _chosen(self, tied: np.ndarray) -> np.ndarray:
@@ -165,7 +169,12 @@ class BellmanRule(Rule):
         return Decisions(shares[chosen * chosen.sum(axis=0)], doubtful)
 
     def _paired(self) -> tuple[Any, ...]:
-        return _thresholds(self.problem), 0.5 if self.even_ties else 1.0, self.problem.kinds[1] == 0
+        classes, wins, losses = np.diff(self.problem.shifts())[:, 0].tolist()
+        return (
+            _thresholds(self.problem),
+            0.5 if self.even_ties else 1.0,
+            (classes == 0, wins, losses),
+        )
 
     def pair(self) -> Pair:
         return Pair(*stateless.pair_parts(_first), self._paired())

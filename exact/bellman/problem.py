@@ -31,6 +31,13 @@ class Problem:
         firsts: dict[BetaParameters, int] = {}
         return [firsts.setdefault(prior, arm) for arm, prior in enumerate(self.priors)]
 
+    def shifts(self) -> np.ndarray:
+        """Rows for each arm's class, and the whole parts of its alpha and beta. Two arms have the
+        same posterior exactly when these, with their wins and losses added, agree."""
+        parts = [(alpha % 1, beta % 1) for alpha, beta in self.priors]
+        wholes = np.array([[int(x) for x in prior] for prior in self.priors]).T
+        return np.vstack([[parts.index(part) for part in parts], wholes])
+
     def after(self, counts: Counts) -> "Problem":
         seen = zip(self.priors, counts.wins, counts.losses, strict=True)
         priors = tuple((alpha + s, beta + f) for (alpha, beta), s, f in seen)
