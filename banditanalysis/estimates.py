@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic, outward
 

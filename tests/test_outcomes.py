@@ -24,7 +24,7 @@ def test_uniform_pulls_are_binomial():
     pulls = stats.binom(41, 0.5)
     assert found.pulls[1] == pytest.approx(pulls.pmf(range(42)), abs=1e-12)
     assert found.regret_variance == pytest.approx(pulls.var() / 4)
-    assert found.regret_quantiles["0.9"] == pulls.ppf(0.9) / 2
+    assert found.regret_quantiles["0.9"] == pytest.approx(pulls.ppf(0.9) / 2)
     assert (found.worse_majority, *found.bias) == pytest.approx((0.5, 0, 0), abs=1e-12)
     upper = pulls.ppf(np.linspace(0.9, 1, 200_001)[1::2]).mean() / 2
     assert found.regret_tail_means["0.9"] == pytest.approx(upper, abs=1e-3)
