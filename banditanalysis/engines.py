@@ -7,7 +7,7 @@ import numpy as np
 
 from banditanalysis.estimates import NEAR_TIES, ROUNDING, Curve, warn_if_wide
 from banditanalysis.question import Question
-from banditanalysis.sampling import checkpoints, simulated_curves
+from banditanalysis.sampling import Sampler, checkpoints
 from banditmodel import limits
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
@@ -67,7 +67,7 @@ def run(job: Job, question: Question, dense: bool = False, keep_runs: bool = Fal
             2 * len(job.policies) - 1
         )
     if not job.exact:
-        return simulated_curves(job.policies, job.world, job.horizons, question, dense, keep_runs)
+        return Sampler(job.policies, job.world, job.horizons, question, dense, keep_runs).whole()
     curves = [
         exact_curve(policy, job.world, job.horizons, question.numbers, question.threads, dense)
         for policy in job.policies

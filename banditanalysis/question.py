@@ -66,7 +66,8 @@ class Question:
         labels = list(self.labels)
         for policy in policies[len(labels) :]:  # two rules of a user's can share a name
             labels.append(
-                policy.text + f" #{len(labels) + 1}" * (policy.users and policy.text in labels)
+                policy.text
+                + f" #{len(labels) + 1}" * (bool(policy.users) and policy.text in labels)
             )
         return list(zip(labels, policies, strict=True))
 

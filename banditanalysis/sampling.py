@@ -91,51 +91,62 @@ def _contested_seconds(world: World) -> float:
     return 20 * skipping.STEP_SECONDS / max(float(best - second), 1e-100) ** 2
 
 
-def simulated_curves(
-    policies: Sequence[Policy],
-    world: World,
-    horizons: list[int],
-    question: Question,
-    dense: bool,
-    keep_runs: bool,
-) -> list[Curve]:
-    """Each policy's curve, then each later policy's less the first's."""
-    seconds, typical = pace(policies, world, horizons)
-    pulls = _log_spaced(horizons) if typical else checkpoints(horizons, dense)
-    if keep_runs and not dense:
-        pulls = np.array(horizons)
+class Sampler:
+    """The simulation of one job, whole or in blocks of runs."""
 
-    def run(runs: int, seed: int) -> Simulation:
-        if keep_runs:
-            memory.require(
-                8.0 * runs * len(pulls) * len(policies), "keep fewer runs", "keeping every run"
-            )
-        job = (policies, world, pulls, runs, seed, question.threads)
-        if typical:  # kept runs must be plain draws, so they are not importance-sampled
-            return skipping.simulate_skipping(*job, None if keep_runs else typical, keep_runs)
-        return simulate(*job, keep_runs=keep_runs)
+    def __init__(
+        self,
+        policies: Sequence[Policy],
+        world: World,
+        horizons: list[int],
+        question: Question,
+        dense: bool = False,
+        keep_runs: bool = False,
+    ) -> None:
+        self.policies, self.world, self.horizons = policies, world, horizons
+        self.question, self.keep_runs = question, keep_runs
+        self.seconds, self.typical = pace(policies, world, horizons)
+        self.runs = question.runs or default_runs(self.seconds / len(policies))
+        self.pulls = _log_spaced(horizons) if self.typical else checkpoints(horizons, dense)
+        if keep_runs and not dense:
+            self.pulls = np.array(horizons)
+        self.worst = self.pulls * world.largest_gap
 
-    worst = pulls * world.largest_gap
-    found = run(question.runs or default_runs(seconds / len(policies)), question.seed)
-    if question.precision:
-        found = _to_precision(found, run, np.searchsorted(pulls, horizons), worst, question)
+    def run(self, runs: int, seed: int, first_run: int = 0) -> Simulation:
+        if self.keep_runs:
+            size = 8.0 * runs * len(self.pulls) * len(self.policies)
+            memory.require(size, "keep fewer runs", "keeping every run")
+        job = (self.policies, self.world, self.pulls, runs, seed, self.question.threads)
+        if self.typical:  # kept runs must be plain draws, so they are not importance-sampled
+            typical = None if self.keep_runs else self.typical
+            return skipping.simulate_skipping(*job, typical, self.keep_runs, first_run)
+        return simulate(*job, keep_runs=self.keep_runs, first_run=first_run)
 
-    def curve(moments: Moments, least: np.ndarray) -> Curve:
-        half, mean = moments.half_width(worst - least), moments.mean
-        low, high = (
-            np.clip(mean - half, np.minimum(least, mean), None),
-            np.minimum(mean + half, np.maximum(worst, mean)),
-        )
-        band = moments.half_width(worst - least, MISS / len(pulls))
+    def whole(self) -> list[Curve]:
+        found = self.run(self.runs, self.question.seed)
+        if self.question.precision:
+            asked = np.searchsorted(self.pulls, self.horizons)
+            found = _to_precision(found, self.run, asked, self.worst, self.question)
+        return self.curves(found)
+
+    def curves(self, found: Simulation) -> list[Curve]:
+        """Each policy's curve, then each later policy's less the first's."""
+        curves = [self._curve(moments, 0 * self.worst) for moments in found.regrets]
+        if found.samples:
+            curves = [
+                replace(c, samples=kept) for c, kept in zip(curves, found.samples, strict=True)
+            ]
+        return curves + [self._curve(moments, -self.worst) for moments in found.differences]
+
+    def _curve(self, moments: Moments, least: np.ndarray) -> Curve:
+        half, mean = moments.half_width(self.worst - least), moments.mean
+        low = np.maximum(mean - half, np.minimum(least, mean))
+        high = np.minimum(mean + half, np.maximum(self.worst, mean))
+        band = moments.half_width(self.worst - least, MISS / len(self.pulls))
         covered = COVERED_HORIZON if moments.runs >= USUAL_RUNS else 0
         return Curve(
-            pulls, mean, Floats(), low, high, None, moments.runs, moments.stderr, band, covered
+            self.pulls, mean, Floats(), low, high, None, moments.runs, moments.stderr, band, covered
         )
-
-    curves = [curve(moments, 0 * worst) for moments in found.regrets]
-    if found.samples:
-        curves = [replace(c, samples=kept) for c, kept in zip(curves, found.samples, strict=True)]
-    return curves + [curve(moments, -worst) for moments in found.differences]
 
 
 def _to_precision(

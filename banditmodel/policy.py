@@ -23,7 +23,7 @@ class Policy:
     batch: int = 1  # the rule sees the counts as they stood at the last multiple of this
     commitment: Commitment | None = field(default=None, compare=False)
     reducible: bool = True  # false when every state is wanted, so none may merge or be skipped
-    users: bool = False  # a user's rule, which may share a built-in's name
+    users: tuple[Any, ...] = ()  # the user's functions in it, which may share a built-in's name
 
     def check(self, world: World, horizon: int) -> None:
         """Refuse, before any work, a world in which the policy has no meaning."""

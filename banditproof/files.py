@@ -36,14 +36,17 @@ def check_plot_path(path: str | Path) -> None:
     check_writable(path)
 
 
-def write_atomically(path: str | Path, content: bytes) -> None:
+def write_atomically(path: str | Path, content: bytes, drafts: Path | None = None) -> None:
+    """The draft lies beside the file, or in `drafts`, until it is whole."""
     target = Path(path).expanduser()
     try:
         if target.exists() and not target.is_file():  # a pipe or a device
             target.write_bytes(content)
             return
         target = target.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".banditproof-") as folder:
+        with tempfile.TemporaryDirectory(
+            dir=drafts or target.parent, prefix=".banditproof-"
+        ) as folder:
             draft = Path(folder, "draft")
             draft.write_bytes(content)
             if target.exists():

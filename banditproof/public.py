@@ -28,6 +28,8 @@ from banditproof.results.regrets import Regrets
 from banditproof.results.tuning import Tuning
 from banditproof.results.verdicts import Verdicts
 from banditproof.solvers import gittins, optimal
+from banditproof.studies.reproduce import reproduce
+from banditproof.studies.run import load_study, run
 
 __all__ = [
     "BanditError",
@@ -61,12 +63,15 @@ __all__ = [
     "klucb",
     "length_rule",
     "limit",
+    "load_study",
     "log",
     "open_loop",
     "optimal",
     "outcomes",
     "persistent",
     "regret",
+    "reproduce",
+    "run",
     "sqrt",
     "thompson",
     "tune",

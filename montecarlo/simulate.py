@@ -99,11 +99,13 @@ def simulate(
     start: Counts | None = None,
     keep_runs: bool = False,
     watch: Watch | None = None,
+    first_run: int = 0,
 ) -> Simulation:
     """Each run's regret at the increasing `checkpoints`, of which the last is the horizon."""
     job = Job(
         policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs, watch
     )
+    job.skipped = first_run
     label = f"{', '.join(map(str, policies))}, simulated"[:60]
     totals: list[Moments] = []
     with task(label, runs * job.pulls) as advance, Workers(threads) as workers:
@@ -131,7 +133,7 @@ class Job:
     ) -> None:
         self.start = start or Counts.none(world.arms)
         self.world, self.checkpoints = world.after(self.start), checkpoints
-        self.runs = runs
+        self.runs, self.skipped = runs, 0  # the runs before ours, which are simulated elsewhere
         self.key, self.world_key = np.random.SeedSequence(seed).generate_state(2, np.uint64)
         horizon = int(checkpoints[-1])
         self.pulls = horizon - self.start.t
@@ -145,7 +147,7 @@ class Job:
         self, first_run: int, workers: Workers, advance: Advance, spaces: list[Any] | None = None
     ) -> list[Moments]:
         runs = min(self.block, self.runs - first_run)
-        means = means_of_runs(self.world, self.world_key, first_run, runs)
+        means = means_of_runs(self.world, self.world_key, self.skipped + first_run, runs)
         spaces = spaces or [player.space() for player in self.players]
         slices: list[list[Moments]] = []
         t, done = self.start.t, 0
@@ -157,7 +159,7 @@ class Job:
             later = int(len(due) > 0 and due[0] == t)  # no pulls, so no regret
             for player, space, out in zip(self.players, spaces, regrets, strict=True):
                 arrays = (*space, means, (t, end), due[later:], out[later:])
-                player.play(arrays, (self.key, first_run, runs), self.start)
+                player.play(arrays, (self.key, self.skipped + first_run, runs), self.start)
             for kept, out in zip(self.samples or (), regrets, strict=False):
                 kept[done : done + len(due), first_run : first_run + runs] = out
             if len(due):

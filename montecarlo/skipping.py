@@ -105,6 +105,7 @@ def simulate_skipping(
     threads: int = 1,
     typical: Sequence[np.ndarray] | None = None,
     keep_runs: bool = False,
+    first_run: int = 0,
 ) -> Simulation:
     """With each policy's `typical` regrets, the best arm's first rewards are importance-sampled.
 
@@ -123,7 +124,9 @@ def simulate_skipping(
         def block(first: int) -> list[Moments]:
             size, values = min(_BLOCK, runs - first), []
             for at, skipper in enumerate(skippers):
-                found = skipper.block(first, size, lambda work: not workers.stopping.is_set())
+                found = skipper.block(
+                    first_run + first, size, lambda work: not workers.stopping.is_set()
+                )
                 centre = typical[at][:, None] if typical else 0
                 values.append(found.weights * found.regrets + (1 - found.weights) * centre)
                 if samples:

@@ -1,6 +1,7 @@
 """Exact answers on single cases, for the checks."""
 
 from fractions import Fraction
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -14,6 +15,7 @@ from banditanalysis.policy_text import read_policy
 from banditmodel import values
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats, NumberSystem
+from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans, World
 from proofs.verdicts import Effort
 
@@ -31,9 +33,14 @@ def typed(world: FixedMeans) -> str:
 def curve(
     policy: str, world: World, horizon: int, effort: Effort, numbers: NumberSystem | None = None
 ) -> Curve:
-    return engines.exact_curve(
-        read_policy(policy), world, [horizon], numbers or Floats(), effort.threads
-    )
+    return _curve(read_policy(policy), world, horizon, numbers or Floats(), effort.threads)
+
+
+@lru_cache(maxsize=256)  # several claims rest on the same curves
+def _curve(
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, threads: int
+) -> Curve:
+    return engines.exact_curve(policy, world, [horizon], numbers, threads)
 
 
 def persistence_is_worse(policy: str, world: World, horizon: int, effort: Effort) -> list[Span]:

@@ -12,6 +12,7 @@ from banditmodel.work import task
 # isort: off
 from proofs.claims import simulator, rates, bad_states, persistence  # noqa: F401
 from proofs.claims import regret_bounds, small_bandits, poster  # noqa: F401
+from proofs.claims import thompson_experiments, poster_experiments  # noqa: F401
 
 # isort: on
 from proofs.verdicts import CLAIMS, Effort, Finding

@@ -18,10 +18,15 @@ from proofs.verify import CLAIMS
 EXPECTED = {
     "proved": "run-length good-state-rate good-state-rate-persistent rate-gap one-zero-regret "
     "egreedy-eventually-better binary-submartingale kg-closed-form greedy-can-stick",
-    "refuted": "bad-state-probability bad-state-probability-persistent bad-state-sum lai-robbins "
+    "refuted": "discrete-beats-beta kg-falls-behind "
+    "bad-state-probability bad-state-probability-persistent bad-state-sum lai-robbins "
     "bad-state-sum-persistent persistence-helps egreedy-always-better ucb1-matches-lower-bound",
     "supported": "simulator-matches-exact hoeffding ucb1-bound thompson-bound "
-    "optimal-beats-heuristics",
+    "optimal-beats-heuristics thompson-better thompson-slump slump-widens slump-cause "
+    "thompson-matches-lower-bound kg-starts-well kg-weak-at-high-means decay-beats-constant "
+    "edecay-worst-early more-arms-more-exploration best-epsilon-depends-on-horizon "
+    "thompson-starts-slowly thompson-learns-five-arms",
+    "open": "thompson-eventually-better two-arms-generalise",
 }
 ROOT = Path(__file__).parents[1]
 
@@ -63,6 +68,12 @@ def test_a_changed_formula_changes_the_verdict(monkeypatch, claim, formula, chan
 def test_a_repair_that_is_too_tight_is_refuted(monkeypatch):
     monkeypatch.setattr(f, "BAD_CHANCE_REPAIRED", f.DECAY**f.T / 2)
     assert bp.verify("bad-state-probability").repair["verdict"] == "refuted"
+
+
+def test_the_experiments_follow_the_policies(monkeypatch):
+    monkeypatch.setitem(registry.BUILT_IN, "thompson", bp.uniform)
+    claims = "thompson-slump edecay-worst-early thompson-learns-five-arms"
+    assert [row.verdict for row in bp.verify(claims.split())] == ["refuted", "refuted", "open"]
 
 
 def test_a_changed_policy_changes_the_verdict(monkeypatch):

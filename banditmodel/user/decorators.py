@@ -38,7 +38,7 @@ def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
 
     It may ask for one arm's `wins`, `losses` and `pulls`, and for `t`, `horizon` and `arms`.
     """
-    user = UserFunction(function, _SETTING)
+    user = UserFunction(function, _SETTING, index_rule)
     call = user.call
 
     @jitable
@@ -57,7 +57,7 @@ def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
             params = (horizon, arms, *parameters.values())
             return IndexRule(text, index, ((0,),) * arms, params, prepare)
 
-        return Policy(text, plan, _uses_horizon(user), users=True)
+        return Policy(text, plan, _uses_horizon(user), users=(user,))
 
     maker = user.maker(make, _TIES)
     return maker
@@ -68,7 +68,7 @@ def choice_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
 
     It may ask for arrays `wins`, `losses` and `pulls`, and for `t`, `horizon` and `arms`.
     """
-    user = UserFunction(function, _SETTING)
+    user = UserFunction(function, _SETTING, choice_rule)
     kinds = [types.float64[::1]] * 3 + [types.float64] * 2 + [types.int64]
 
     def prepare() -> None:
@@ -80,7 +80,7 @@ def choice_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
             text,
             lambda arms, horizon: ChoiceRule(text, user.call, (horizon, *params), prepare),
             _uses_horizon(user),
-            users=True,
+            users=(user,),
         )
 
     maker = user.maker(make)
@@ -92,7 +92,7 @@ def length_rule(function: Callable[..., Any]) -> Callable[..., Length]:
 
     It may ask for the chosen arm's `wins`, `losses` and `pulls`, and for `t`.
     """
-    user = UserFunction(function, _COUNTS)
+    user = UserFunction(function, _COUNTS, length_rule)
     call = user.call
 
     @jitable
@@ -103,7 +103,9 @@ def length_rule(function: Callable[..., Any]) -> Callable[..., Length]:
         user.check_compiles([types.float64] * 4, _NUMBER, "a number")
 
     def make(parameters: dict[str, Any]) -> Length:
-        return Length(call_text(maker, **parameters), pulls, tuple(parameters.values()), prepare)
+        return Length(
+            call_text(maker, **parameters), pulls, tuple(parameters.values()), prepare, (user,)
+        )
 
     maker = user.maker(make)
     return maker

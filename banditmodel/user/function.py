@@ -44,7 +44,10 @@ def _picker(places: tuple[int, ...]) -> Part:
 class UserFunction:
     """Arguments with a name in `supplied` are filled in. The others are the rule's parameters."""
 
-    def __init__(self, function: Callable[..., Any], supplied: Sequence[str]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], supplied: Sequence[str], decorator: Callable[..., Any]
+    ) -> None:
+        self.decorator = decorator
         function = getattr(function, "py_func", function)
         if not isinstance(function, FunctionType):
             raise BanditError(f"a rule must be a plain Python function, not {function!r}")

@@ -1,5 +1,6 @@
 """What a user's function reads from outside itself."""
 
+import hashlib
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -49,3 +50,22 @@ def draws_at_random(read: list[tuple[str, Any]]) -> bool:
 
 def snapshot(read: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
     return [(name, x.tobytes() if isinstance(x, np.ndarray) else repr(x)) for name, x in read]
+
+
+def _content(code: Any) -> Any:
+    if not isinstance(code, CodeType):
+        return code
+    return code.co_code, code.co_names, code.co_varnames, [*map(_content, code.co_consts)]
+
+
+def fingerprint(function: FunctionType) -> str:
+    """Changes with the code of `function` or its helpers, or with the data that they read."""
+    functions, read = reached(function)
+    holders = [x for _, x in read if hasattr(x, "__dict__") and not callable(x)]  # as in config.C
+    read += [(name, vars(x)[name]) for x in holders for name in dict(read) if name in vars(x)]
+    functions += [x for _, x in read if _is_users(x) and x not in functions]
+    data = snapshot(
+        [(name, x) for name, x in read if not (callable(x) or isinstance(x, ModuleType))]
+    )
+    described = [(_content(x.__code__), x.__defaults__) for x in functions], data
+    return hashlib.sha256(repr(described).encode()).hexdigest()

@@ -20,6 +20,7 @@ class Length:
     pulls: Part  # (the chosen arm's wins, its losses, t, params) -> a number, 1 or more
     params: tuple[Any, ...] = ()
     prepare: Callable[[], None] = lambda: None  # checks that `pulls` can be compiled
+    users: tuple[Any, ...] = ()  # the user's function, if it is one
 
     def exact(self, wins: int, losses: int, t: int, real: type[Real]) -> float:
         def whole() -> float:

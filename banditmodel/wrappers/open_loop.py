@@ -49,5 +49,6 @@ def open_loop(policy: PolicyLike, length: Any = "expected_run") -> Policy:
     return replace(
         inner,
         text=call_text(open_loop, inner, length=length),
+        users=inner.users + (rule.users if rule else ()),
         commitment=Commitment(math.inf if rule else float(length), _after, length=rule),
     )

@@ -36,5 +36,6 @@ def persistent(
     return replace(
         inner,
         text=call_text(persistent, inner, cap=rule or limit, add=step, multiply=factor),
+        users=inner.users + (rule.users if rule else ()),
         commitment=Commitment(float(limit or math.inf), _after, (float(step), float(factor)), rule),
     )

@@ -168,3 +168,33 @@ def outcomes(policies: tuple[str, ...], **given: Any) -> None:
 def worst_case(policies: tuple[str, ...], **given: Any) -> None:
     """The two means with the largest regret. --plot draws heat maps."""
     _answer("worst_case", *policies, **given)
+
+
+_into_folder = options.together(
+    options.option(
+        "--output", "DIR", "The folder for the results, and for work done so far.", required=True
+    ),
+    options.option("--scheduler", "ADDRESS", "Send the work to this trusted Dask scheduler."),
+    options.threads,
+)
+
+
+@commands.command()
+@click.argument("study", metavar="STUDY.toml")
+@options.together(_into_folder, options.load)
+def run(study: str, **given: Any) -> None:
+    """Run a study, or carry on with one that was interrupted or edited."""
+    result = banditproof.run(study, **given)
+    settings = result.settings
+    click.echo(result.to_text(settings["format"], settings["wide"]))
+    click.echo(
+        f"{given['output']}: {settings['computed']} pieces computed, {settings['reused']} reused",
+        err=True,
+    )
+
+
+@commands.command()
+@options.together(_into_folder, options.flag("--quick", "Use few runs and few claims."))
+def reproduce(**given: Any) -> None:
+    """Redo every experiment of both sources, as one HTML report."""
+    click.echo(banditproof.reproduce(**given))

@@ -15,6 +15,7 @@ from banditmodel.numbers.systems import Symbolic
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe-Ito
 _DASHES = ("-", "--", "-.", ":")
+_UNDATED = {"pdf": {"CreationDate": None}}  # so that the same plot is the same file
 BLACK = 20  # the series that is black and solid
 _WIDTH = 6.0
 
@@ -97,5 +98,10 @@ def finish(ax: Axes, log_x: bool) -> None:
 def rendered(figure: Figure, ending: str) -> bytes:
     content = io.BytesIO()
     with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse Type 3 fonts
-        figure.savefig(content, format=ending.lstrip(".").lower() or "png", dpi=200)
+        figure.savefig(
+            content,
+            format=ending.lstrip(".").lower() or "png",
+            dpi=200,
+            metadata=_UNDATED.get(ending.lstrip(".").lower()),
+        )
     return content.getvalue()

@@ -53,12 +53,15 @@ class Regrets(Result[RegretRow]):
     def draw(self, ax: "Axes") -> None:
         self._draw_rows(ax, self.rows)
 
-    def figure(self, log_x: bool = False) -> "Figure":
-        """A panel for each world."""
+    def figure(self, log_x: bool = False, each_horizon: bool = False) -> "Figure":
+        """A panel for each world, or for each world and horizon."""
         from banditproof.results import drawing
 
-        worlds = dict.fromkeys(row.world for row in self.rows)
-        panels = [[row for row in self.rows if row.world == world] for world in worlds]
+        places = [(row.world, row.horizon * each_horizon) for row in self.rows]
+        panels = [
+            [row for row, own in zip(self.rows, places, strict=True) if own == place]
+            for place in dict.fromkeys(places)
+        ]
         return drawing.panelled(panels, self._draw_rows, log_x)
 
     @staticmethod

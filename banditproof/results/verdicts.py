@@ -1,5 +1,6 @@
 """The result of `verify`."""
 
+import html
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,19 @@ class Verdicts(Result["VerdictRow"]):
         """As a table, evidence is too long for a column, so it comes first, claim by claim."""
         if format != "table":
             return super().to_text(format, wide)
-        summary = [
+        closing = (
+            [tables.to_text(self._summary(), "table"), *self.notes()] if len(self.rows) > 1 else []
+        )
+        return "\n\n".join([*map(str, self.rows), *closing])
+
+    def _repr_html_(self) -> str:
+        blocks = (
+            f"<pre style='white-space: pre-wrap'>{html.escape(str(row))}</pre>" for row in self.rows
+        )
+        return str(tables.to_text(self._summary(), "html")) + "".join(blocks)
+
+    def _summary(self) -> list[dict[str, str]]:
+        return [
             {
                 "claim": row.claim,
                 "verdict": row.verdict,
@@ -36,8 +49,6 @@ class Verdicts(Result["VerdictRow"]):
             }
             for row in self.rows
         ]
-        closing = [tables.to_text(summary, "table"), *self.notes()] if len(self.rows) > 1 else []
-        return "\n\n".join([*map(str, self.rows), *closing])
 
     def draw(self, ax: "Axes") -> None:
         from banditproof.results import drawing

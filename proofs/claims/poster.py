@@ -79,7 +79,7 @@ def greedy_can_stick(effort: Effort) -> Finding:
 
 
 UNIFORM_PRIORS = ((Fraction(1), Fraction(1)),) * 2
-HEURISTICS = ("greedy", "edecay", "edecay(c=10)", "thompson", "kg", "kg(remaining=including)")
+HEURISTICS = ("greedy", "edecay", "edecay(c=3.5)", "thompson", "kg", "kg(remaining=including)")
 
 
 @claim(

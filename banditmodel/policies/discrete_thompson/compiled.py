@@ -109,7 +109,17 @@ def _draw(
             record = records[arm, run]
             if record[1] != wins[arm, run] + losses[arm, run] + 1:
                 _renew(record, wins[arm, run], losses[arm, run], params)
-            scores[arm, run] = _pick(record, size, scores[arm, run])
+            passed = at_most(load(record, WIDTH), scores[arm, run] * record[3])
+            scores[arm, run] = (total(passed) - 1) * (size // WIDTH)  # the top of the column
+    for run in range(runs):  # the row matters only among arms that share the best column
+        best, sharing = -1.0, 0
+        for arm in range(len(wins)):
+            best = max(best, scores[arm, run])
+        for arm in range(len(wins)):
+            sharing += scores[arm, run] == best
+        for arm in range(len(wins) if sharing > 1 else 0):
+            if scores[arm, run] == best:
+                scores[arm, run] = _pick(records[arm, run], size, uniform(keys[run], arm))
     return 0.0
 
 

@@ -1,6 +1,6 @@
 """How often the default 95% interval holds the exact regret, over 1,000 seeds.
 
-python benchmarks/coverage.py
+python benchmarks/interval_coverage.py
 """
 
 import banditproof as bp

@@ -1,0 +1,128 @@
+"""A piece of work: all that decides its result, and how to compute it anywhere."""
+
+import sys
+import threading
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from banditanalysis import engines
+from banditanalysis.policy_text import read_policy
+from banditanalysis.question import Question
+from banditanalysis.regret import regret_row
+from banditanalysis.sampling import Sampler, checkpoints
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Symbolic
+from banditmodel.policy import Policy
+from banditmodel.user.reach import fingerprint, reached
+from banditmodel.world import FixedMeans
+from banditproof.version import __version__
+from montecarlo.endings import simulated_endings
+
+_ONE_AT_A_TIME = threading.Lock()  # the precision of balls is shared by the whole process
+
+
+@dataclass(frozen=True)
+class Piece:
+    kind: str  # "whole", "runs", "bounds" or "pulls"
+    policy: Policy
+    question: Question  # with one world, one horizon and a definite method
+    detail: tuple[Any, ...] = ()
+
+    def key(self) -> dict[str, Any]:
+        settings = self.question.settings([self.policy])
+        unused = ["label", "load"]
+        if self.kind != "bounds":
+            unused += (
+                ["runs", "seed", "precision"] if settings["method"] == "exact" else ["tolerance"]
+            )
+        if self.kind == "runs":  # a block is the same however many follow it
+            unused.append("runs")
+        return {
+            "version": __version__,
+            "kind": self.kind,
+            "detail": list(self.detail),
+            "code": [fingerprint(rule.function) for rule in self.policy.users],
+            **{name: value for name, value in settings.items() if name not in unused},
+        }
+
+    def compute(self) -> Any:
+        (world,), (horizon,), question = self.question.worlds, self.question.horizons, self.question
+        if self.kind == "runs":
+            sampler = Sampler([self.policy], world, [horizon], question)
+            (found,) = sampler.run(self.detail[1], question.seed, self.detail[0]).regrets
+            return {
+                "runs": found.runs,
+                "mean": found.mean.tolist(),
+                "squares": found.squares.tolist(),
+            }
+        if self.kind == "pulls":
+            runs = question.runs or 1
+            wins, losses, _ = simulated_endings(
+                self.policy, world, horizon, runs, question.seed, question.threads
+            )
+            return (wins + losses).mean(axis=1).tolist()
+        if self.kind == "bounds":
+            from proofs.bound_text import read_bounds
+            from proofs.bounds import bound_rows
+
+            assert isinstance(world, FixedMeans)
+            rows = bound_rows("", self.policy, world, question, read_bounds(list(self.detail)))
+            return [row.record() for row in rows]
+        (job,) = engines.plan_jobs([self.policy], world, question, False)
+        (curve,) = engines.run(job, question)
+        row = regret_row("", world, curve, horizon).record()
+        if isinstance(question.numbers, Symbolic):
+            return {"row": row, "curve": None}
+        kept = np.isin(curve.pulls, checkpoints([horizon], True))
+        columns = (
+            curve.pulls,
+            curve.values,
+            curve.floor() if curve.low is None else curve.low,
+            curve.ceiling(),
+        )
+        return {"row": row, "curve": [column[kept].astype(float).tolist() for column in columns]}
+
+    def packed(self) -> tuple[Any, ...]:
+        """For another process. Compiled rules do not travel, so it gets the user's own functions
+        and decorates them again."""
+        import cloudpickle
+
+        for rule in self.policy.users:
+            for function in reached(rule.function)[0]:
+                if module := sys.modules.get(function.__module__):
+                    cloudpickle.register_pickle_by_value(module)
+        rules = cloudpickle.dumps([(rule.decorator, rule.function) for rule in self.policy.users])
+        return (
+            self.kind,
+            self.policy.text,
+            rules,
+            replace(self.question, names={}),
+            self.detail,
+            __version__,
+        )
+
+
+@lru_cache(maxsize=64)
+def _names(rules: bytes) -> dict[str, Any]:
+    import cloudpickle
+
+    return {
+        function.__name__: decorate(function) for decorate, function in cloudpickle.loads(rules)
+    }
+
+
+def compute_packed(packed: tuple[Any, ...]) -> Any:
+    """Runs on a Dask worker, with that worker's threads."""
+    from distributed import get_worker
+
+    kind, text, rules, question, detail, version = packed
+    if version != __version__:
+        raise BanditError(
+            f"a worker has banditproof {__version__}, not {version}; install the same"
+        )
+    with _ONE_AT_A_TIME:
+        question = replace(question, threads=get_worker().state.nthreads)
+        return Piece(kind, read_policy(text, _names(rules)), question, detail).compute()

@@ -1,0 +1,153 @@
+"""`run` and `load_study`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from banditanalysis.regret import RegretRow
+from banditmodel.errors import BanditError
+from banditmodel.values import Number
+from banditmodel.world import FixedMeans, read_worlds
+from banditproof.progress import shown
+from banditproof.results.bounds import Bounds
+from banditproof.results.regrets import Regrets
+from banditproof.results.result import Result
+from banditproof.results.sweeps import Sweeps
+from banditproof.studies.runner import Runner, connected, restored
+from banditproof.studies.spec import Study, read_study
+from banditproof.studies.store import FORMAT, Store, check_format
+from banditproof.version import __version__
+
+_TABLES = {"csv": "csv", "md": "markdown", "tex": "latex"}
+_PLOTS = ("png", "pdf")
+
+
+def write_tables(store: Store, name: str, result: Result, wide: bool = False) -> None:
+    for ending, style in _TABLES.items():
+        store.write(f"{name}.{ending}", result.to_text(style, wide and style != "csv") + "\n")
+
+
+def write_plots(store: Store, name: str, figure: Any) -> None:
+    from banditproof.results import drawing
+
+    for ending in _PLOTS:
+        store.write(f"{name}.{ending}", drawing.rendered(figure, ending))
+
+
+def file_names(name: str, tables: bool = True, plots: bool = True) -> list[str]:
+    return [f"{name}.{ending}" for ending in [*_TABLES] * tables + [*_PLOTS] * plots]
+
+
+def swept(study: Study, rows: list[RegretRow]) -> Sweeps:
+    places = study.swept and dict(
+        zip((label for label, _ in study.policies), study.swept, strict=True)
+    )
+    return Sweeps(rows, {"swept": places})
+
+
+def _along_curves(rows: list[RegretRow]) -> list[RegretRow]:
+    """A row for each saved point of each curve. Only the last keeps what was worked out for it."""
+    return [
+        replace(
+            row,
+            horizon=t,
+            regret=x,
+            low=low,
+            high=high,
+            reward=None,
+            exact=None,
+            stderr=None,
+            arm_chances=None,
+        )
+        if t < row.horizon
+        else row
+        for row in rows
+        for t in row.curve.pulls[1:].tolist()
+        for x, low, high in [row.curve.at(t)[:3]]
+    ]
+
+
+@shown()
+def run(
+    study: str | Path | Mapping[str, Any],
+    output: str | Path,
+    *,
+    scheduler: Any = None,
+    load: str | Path | Iterable[str | Path] | None = None,
+    threads: Number | None = None,
+) -> Regrets:
+    """Run a study into the folder `output`, carrying on from whatever is saved there.
+
+    `study` is a TOML file, or a mapping with its keys. `scheduler` is a Dask address or client.
+    """
+    plan = read_study(study, {"load": load, "threads": threads})
+    question, looks = plan.question, plan.looks
+    plotted = question.numbers.name != "symbolic"
+    sweeps = plotted and bool(plan.swept or plan.sweeps_gap)
+    if plan.bounds is not None:
+        from proofs.bound_text import read_bounds
+
+        read_bounds(plan.bounds)
+        if not (plotted and isinstance(question.worlds[0], FixedMeans)):
+            raise BanditError("bound tables need numbers for the means, not a prior or symbols")
+    names = [
+        "results.json",
+        *file_names("results", plots=plotted),
+        *file_names("sweep", False, sweeps),
+    ]
+    names += file_names("bounds") * (plan.bounds is not None) + ["curves.csv"] * looks["curve"]
+    settings = {"command": "run", **question.settings(policy for _, policy in plan.policies)}
+    with Store(output) as store, connected(scheduler) as client:
+        store.check_ours(names)
+        runner = Runner(store, client)
+        rows = runner.regrets(plan)
+        result = Regrets(rows, settings)
+        store.write("results.json", _saved(result))
+        write_tables(store, "results", result, looks["wide"])
+        if looks["curve"]:
+            store.write("curves.csv", Regrets(_along_curves(rows), settings).to_text("csv") + "\n")
+        if plotted:
+            write_plots(store, "results", result.figure(looks["log_x"]))
+        if sweeps:
+            write_plots(store, "sweep", swept(plan, rows).figure(looks["log_x"]))
+        if plan.bounds is not None:
+            tables = Bounds(runner.bounds(plan), settings | {"search": False})
+            write_tables(store, "bounds", tables, looks["wide"])
+            write_plots(store, "bounds", tables.figure(looks["log_x"]))
+        counts = {"computed": store.computed, "reused": store.reused}
+        return Regrets(rows, settings | counts | {"format": looks["format"], "wide": looks["wide"]})
+
+
+def _saved(result: Regrets) -> str:
+    def columns(curve: Any) -> list[Any]:
+        return [x.tolist() for x in (curve.pulls, curve.values, curve.low, curve.high)]
+
+    document = {
+        "format": FORMAT,
+        "version": __version__,
+        "settings": result.settings,
+        "rows": [row.record() for row in result],
+        "curves": [columns(row.curve) for row in result],
+    }
+    return json.dumps(document, allow_nan=False)
+
+
+def load_study(folder: str | Path) -> Regrets:
+    """The rows and curves of a finished study."""
+    path = Path(folder).expanduser() / "results.json"
+    try:
+        saved = json.loads(path.read_bytes())
+        check_format(saved, path)
+        settings = saved["settings"]
+        worlds = read_worlds(
+            settings["means"], settings["prior"], None, settings["numbers"] == "symbolic"
+        )
+        each = len(saved["rows"]) // len(worlds)
+        pairs = enumerate(zip(saved["rows"], saved["curves"], strict=True))
+        return Regrets([restored(*pair, worlds[at // each]) for at, pair in pairs], settings)
+    except (OSError, json.JSONDecodeError, KeyError, TypeError):
+        raise BanditError(
+            f"{path} is missing or damaged; run the study again to finish it"
+        ) from None

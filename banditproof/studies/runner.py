@@ -1,0 +1,162 @@
+"""Running a study's pieces, here or on a cluster, and assembling their rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from banditanalysis import engines
+from banditanalysis.estimates import Curve
+from banditanalysis.question import Question
+from banditanalysis.regret import RegretRow, regret_row
+from banditanalysis.sampling import Sampler
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Floats
+from banditmodel.policy import Policy
+from banditmodel.work import task
+from banditmodel.world import FixedMeans, World
+from banditproof.studies.pieces import Piece, compute_packed
+from banditproof.studies.spec import Study
+from banditproof.studies.store import Store, digest
+from montecarlo.simulate import Simulation
+from montecarlo.statistics import Moments
+
+_PIECE_SECONDS, _MOST_PIECES = 5, 10_000  # on one core; for one cell
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A Dask client for an address. A client, or None, is passed through."""
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BanditError(
+            'a scheduler needs Dask; run pip install ".[cluster]" in the clone'
+        ) from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BanditError(f"cannot reach the scheduler at {scheduler}: {error}") from None
+    with client:
+        yield client
+
+
+class Runner:
+    def __init__(self, store: Store, client: Any = None) -> None:
+        self.store, self.client = store, client
+
+    def results(self, pieces: Sequence[Piece]) -> list[Any]:
+        """Each piece's result: saved, or else computed and saved as soon as it is done."""
+        names = [digest(piece.key()) for piece in pieces]
+        distinct = dict(zip(names, pieces, strict=True))
+        found = {name: self.store.find(piece.key()) for name, piece in distinct.items()}
+        missing = {name: piece for name, piece in distinct.items() if found[name] is None}
+        with task("Pieces of the study", len(missing)) as advance:
+            for name, result in self._computed(missing):
+                self.store.keep(missing[name].key(), result)
+                found[name] = result
+                advance(1)
+        return [found[name] for name in names]
+
+    def _computed(self, pieces: dict[str, Piece]) -> Iterator[tuple[str, Any]]:
+        if self.client is None:
+            yield from ((name, piece.compute()) for name, piece in pieces.items())
+            return
+        from distributed import as_completed
+
+        futures = {
+            self.client.submit(compute_packed, piece.packed(), pure=False): name
+            for name, piece in pieces.items()
+        }
+        for future in as_completed(futures, loop=self.client.loop):
+            yield futures[future], future.result()
+
+    def regrets(self, study: Study) -> list[RegretRow]:
+        cells = [(label, _pieces_of(policy, asked)) for label, policy, asked in _cells(study)]
+        results = iter(self.results([piece for _, pieces in cells for piece in pieces]))
+        return [_row(label, pieces[0], [next(results) for _ in pieces]) for label, pieces in cells]
+
+    def bounds(self, study: Study) -> list[Any]:
+        from proofs.bound_text import read_bounds
+        from proofs.bounds import Bound, BoundRow, published
+
+        own, cells = read_bounds(study.bounds), list(_cells(study))
+        pieces = [
+            Piece("bounds", policy, asked, tuple(study.bounds or ())) for _, policy, asked in cells
+        ]
+        rows = []
+        for (label, policy, asked), records in zip(cells, self.results(pieces), strict=True):
+            (world,) = asked.worlds
+            assert isinstance(world, FixedMeans)
+            sources, instance = published(policy, world)
+            sources += [Bound(*named) for named in own.items()]
+            rows += [
+                rebuilt(
+                    BoundRow,
+                    record,
+                    world=world,
+                    policy=label,
+                    source=source,
+                    instance=instance,
+                    curve=None,
+                )
+                for record, source in zip(records, sources, strict=True)
+            ]
+        return rows
+
+
+def rebuilt(kind: Any, record: dict[str, Any], **rest: Any) -> Any:
+    """A row from its record."""
+    return kind(**{f.name: record[f.name] for f in fields(kind) if f.name not in rest}, **rest)
+
+
+def _cells(study: Study) -> Iterator[tuple[str, Policy, Question]]:
+    """Each horizon is a cell of its own, so that adding one leaves the others as they are."""
+    question = study.question
+    for world in question.worlds:
+        for label, policy in study.policies:
+            for horizon in question.horizons:
+                yield label, policy, replace(question, worlds=[world], horizons=[horizon])
+
+
+def _pieces_of(policy: Policy, question: Question) -> list[Piece]:
+    (world,) = question.worlds
+    (job,) = engines.plan_jobs([policy], world, question, False)
+    if job.exact:
+        return [Piece("whole", policy, replace(question, method="exact"))]
+    if question.precision or not world.largest_gap:
+        return [Piece("whole", policy, question)]
+    question = replace(question, method="simulate")
+    sampler = Sampler([policy], world, question.horizons, question)
+    size = 256 * math.ceil(max(_PIECE_SECONDS / sampler.seconds, sampler.runs / _MOST_PIECES) / 256)
+    return [
+        Piece("runs", policy, question, (first, min(size, sampler.runs - first)))
+        for first in range(0, sampler.runs, size)
+    ]
+
+
+def restored(record: dict[str, Any], columns: Any, world: World) -> RegretRow:
+    """A row from what was saved. Its curve is in floats."""
+    pulls, values, low, high = np.array(columns or [[]] * 4, float)
+    curve = Curve(pulls.astype(np.int64), values, Floats(), low, high, runs=record["runs"])
+    return rebuilt(RegretRow, record, world=world, value=None, curve=curve)
+
+
+def _row(label: str, piece: Piece, results: list[Any]) -> RegretRow:
+    (world,), (horizon,) = piece.question.worlds, piece.question.horizons
+    if piece.kind == "whole":
+        return restored(results[0]["row"] | {"policy": label}, results[0]["curve"], world)
+    sampler = Sampler([piece.policy], world, [horizon], piece.question)
+    moments = reduce(
+        add, (Moments(x["runs"], np.array(x["mean"]), np.array(x["squares"])) for x in results)
+    )
+    (curve,) = sampler.curves(Simulation(sampler.pulls, [moments], [], None))
+    return regret_row(label, world, curve, horizon)

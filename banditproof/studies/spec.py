@@ -1,0 +1,109 @@
+"""Reading a study: a TOML file, or a mapping with the same keys."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from banditanalysis.question import Options, Question, read_question
+from banditanalysis.tune import read_family, read_search
+from banditmodel import limits, values
+from banditmodel.errors import BanditError, TooLargeError, unknown
+from banditmodel.policy import Policy
+from banditproof.files import FORMATS
+
+_OWN_KEYS = ("policies", "horizons", "over", "best", "gaps", "bounds", "bound")
+_LOOKS = ("curve", "wide", "log_x", "format")
+_OPTIONS = tuple(key for key in Options.__annotations__ if key != "load")
+_ELSEWHERE = {
+    "load": "a study file never runs code; name the file with --load on the command line",
+    "output": "give the folder with --output on the command line",
+    "plot": "plots are always written to the output folder; leave out plot",
+    "scheduler": "give the scheduler with --scheduler on the command line",
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    question: Question
+    policies: list[tuple[str, Policy]]
+    swept: list[tuple[str, Any]] | None  # for each policy: its family, and its value in that
+    sweeps_gap: bool
+    bounds: list[str] | None  # the user's own, if bound tables are wanted
+    looks: dict[str, Any]
+
+
+def _read_file(path: str | Path) -> dict[str, Any]:
+    try:
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        return tomllib.loads(text, parse_float=Decimal)
+    except OSError as error:
+        raise BanditError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BanditError(f"cannot read {path}: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BanditError(
+            f'cannot read {path}: {error}; put text and numbers like "10^4" in straight quotes'
+        ) from None
+
+
+def _listed(value: Any) -> list[Any]:
+    return values.flattened([value])
+
+
+def read_study(source: str | Path | Mapping[str, Any], overrides: Options) -> Study:
+    written = source if isinstance(source, Mapping) else _read_file(source)
+    given = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
+    for key in given:
+        if key in _ELSEWHERE:
+            raise BanditError(_ELSEWHERE[key])
+        if key not in _OWN_KEYS + _LOOKS + _OPTIONS:
+            raise unknown("key", key, _OWN_KEYS + _LOOKS + _OPTIONS)
+    for key in ("policies", "horizons"):
+        if key not in given:
+            raise BanditError(
+                f'a study needs {key}, as in policies = ["ucb1"] and horizons = [100]'
+            )
+    for key in ("curve", "wide", "log_x", "bounds"):
+        if not isinstance(given.get(key, False), bool):
+            raise BanditError(f"{key} must be true or false, without quotes")
+    if "gaps" in given or "best" in given:
+        if not ("gaps" in given and "best" in given) or "means" in given:
+            raise BanditError("to sweep the gap, give best and gaps in place of means")
+        best = values.probability("best", given["best"])
+        given["means"] = [
+            (best, best - values.within("a gap", x, 0, best))
+            for x in values.items("gaps", given["gaps"])
+        ]
+    options: Any = {key: given[key] for key in _OPTIONS if key in given}
+    if "label" in options:
+        options["label"] = _listed(options["label"])
+    question = read_question(given["horizons"], options | {k: v for k, v in overrides.items() if v})
+    policies, swept = _swept(_listed(given["policies"]), given.get("over"), question)
+    if len(policies) * len(question.worlds) * len(question.horizons) > limits.CELLS:
+        raise TooLargeError(f"a study can have at most {limits.CELLS:,} cells; split it")
+    own = [str(text) for text in _listed(given.get("bound", []))]
+    looks = {key: given.get(key, False) for key in _LOOKS}
+    looks["format"] = values.word("format", given.get("format", "table"), FORMATS)
+    bounds = own if own or given.get("bounds") else None
+    return Study(question, question.policies(policies), swept, "gaps" in given, bounds, looks)
+
+
+def _swept(
+    given: list[Any], over: Any, question: Question
+) -> tuple[list[Any], list[tuple[str, Any]] | None]:
+    """Each policy with a ? stands for one policy at each value of `over`."""
+    marked = [isinstance(text, str) and "?" in text for text in given]
+    if over is None and not any(marked):
+        return given, None
+    if over is None or not all(marked):
+        raise BanditError('to sweep a parameter, give over, and a ? in every policy: "edecay(c=?)"')
+    policies, swept = [], []
+    for text in given:
+        family = read_family(text, question)
+        for value in read_search(over, family).first:
+            policies.append(family(value))
+            swept.append((text, value))
+    return policies, swept

@@ -1,0 +1,94 @@
+"""A study's folder. One run uses it at a time, and it overwrites only what it wrote itself."""
+
+import hashlib
+import json
+import shutil
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from banditmodel.errors import BanditError
+from banditproof.files import write_atomically
+
+FORMAT = 1
+PIECES = "banditproof-pieces"
+
+
+def digest(content: Any) -> str:
+    data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()
+
+
+def check_format(document: Any, path: Path) -> None:
+    if document["format"] > FORMAT:
+        raise BanditError(f"{path} was written by a newer banditproof; upgrade to read it")
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        self.pieces = self.folder / PIECES
+        self.computed = self.reused = 0
+
+    def __enter__(self) -> "Store":
+        try:
+            self.pieces.mkdir(parents=True, exist_ok=True)
+            self._lock = FileLock(self.pieces / "lock")  # the system frees it if we are killed
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise BanditError(f"another run is using {self.folder}; wait for it to end") from None
+        except OSError as error:
+            raise BanditError(f"cannot use the folder {self.folder}: {error.strerror}") from None
+        for draft in self.pieces.glob(".banditproof-*"):  # left by a run that was killed
+            shutil.rmtree(draft, ignore_errors=True)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def find(self, key: Any) -> Any:
+        """The saved result of this piece, or None."""
+        path = self.pieces / f"{digest(key)}.json"
+        try:
+            saved = json.loads(path.read_bytes())
+            check_format(saved, path)
+            if digest(saved["key"]) == path.stem and digest(saved["result"]) == saved["sha256"]:
+                self.reused += 1
+                return saved["result"]
+        except FileNotFoundError:
+            return None
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+            pass
+        warnings.warn(f"{path} is damaged, so it is being computed again", stacklevel=2)
+        return None
+
+    def keep(self, key: Any, result: Any) -> None:
+        document = {"format": FORMAT, "key": key, "result": result, "sha256": digest(result)}
+        write_atomically(self.pieces / f"{digest(key)}.json", json.dumps(document).encode())
+        self.computed += 1
+
+    def _receipt(self, content: bytes) -> Path:
+        return self.pieces / f"{digest(content)}.written"
+
+    def check_ours(self, names: Iterable[str]) -> None:
+        for path in (self.folder / name for name in names):
+            ours = (
+                path.is_file()
+                and not path.is_symlink()
+                and self._receipt(path.read_bytes()).exists()
+            )
+            if (path.exists() or path.is_symlink()) and not ours:
+                raise BanditError(
+                    f"{path} was not written by banditproof, or was edited; "
+                    "move it, or choose another --output"
+                )
+
+    def write(self, name: str, content: str | bytes) -> None:
+        """The receipt comes first, so a crash in between cannot make our file look foreign."""
+        data = content.encode() if isinstance(content, str) else content
+        self.check_ours([name])
+        write_atomically(self._receipt(data), b"")
+        write_atomically(self.folder / name, data, self.pieces)
