@@ -9,6 +9,7 @@ from banditanalysis import engines
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
 from banditanalysis.rows import PYTHON_ONLY, WorldRow
+from banditanalysis.sampling import SMOOTH_UP_TO, USUAL_RUNS
 from banditmodel.numbers.systems import Floats, Symbolic
 from banditmodel.policy import Policy
 from banditmodel.world import World
@@ -77,8 +78,14 @@ def answered(
 
 
 def regret_rows(
-    policies: list[tuple[str, Policy]], question: Question, curve: bool, keep_runs: bool
+    policies: list[tuple[str, Policy]],
+    question: Question,
+    curve: bool,
+    keep_runs: bool,
+    smooth: bool,
 ) -> list[RegretRow]:
+    # Recording every pull slows short runs, which matters only when there are very many.
+    smooth |= max(question.horizons) <= SMOOTH_UP_TO and (question.runs or 0) <= USUAL_RUNS
     cells = [
         (label, world, engines.plan_jobs([policy], world, question, curve))
         for world in question.worlds
@@ -87,5 +94,5 @@ def regret_rows(
     return [
         regret_row(label, world, curves[0], horizon)
         for label, world, jobs in cells
-        for horizon, curves in answered(jobs, question, curve, False, keep_runs)
+        for horizon, curves in answered(jobs, question, curve, smooth and not keep_runs, keep_runs)
     ]

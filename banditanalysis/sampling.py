@@ -22,6 +22,7 @@ from montecarlo.simulate import Simulation, simulate
 from montecarlo.statistics import MISS, Moments
 
 EVERY_PULL_UP_TO = 10_000
+SMOOTH_UP_TO = 1000  # beyond this, one point in 32 already makes a smooth curve
 USUAL_RUNS, _FEWEST_RUNS, _USUAL_SECONDS = 100_000, 512, 20  # seconds on one core
 COVERED_HORIZON = 1000  # coverage has been measured this far, with the usual runs
 _POINTS_PER_DECADE = 8

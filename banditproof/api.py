@@ -29,17 +29,19 @@ def regret(
     horizon: Numbers,
     curve: bool = False,
     keep_runs: bool = False,
+    smooth: bool = False,
     **options: Unpack[Options],
 ) -> Regrets:
     """Expected regret: the sum over pulls of the best mean less the pulled mean.
 
     Give `means=[0.8, 0.6]`, a list of such lists, or `prior=(1, 1)`. There is a row for each
     world, policy and horizon; with `curve`, for each pull. With `keep_runs`, a simulated row's
-    `samples` holds every run's regret.
+    `samples` holds every run's regret. `smooth` records a simulated curve at every pull even
+    when there are very many runs, for plotting.
     """
     question = read_question(horizon, options)
     labelled = question.policies(policies)
-    rows = regret_rows(labelled, question, curve, keep_runs)
+    rows = regret_rows(labelled, question, curve, keep_runs, smooth)
     settings = question.settings(policy for _, policy in labelled)
     return Regrets(rows, {"command": "regret", **settings, "curve": curve})
 

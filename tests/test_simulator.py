@@ -75,7 +75,7 @@ def test_a_seed_fixes_the_numbers_on_any_threads(world):
 
     assert run(threads=1).to_text("json") == run(threads=2).to_text("json")
     assert run(seed=1).regret != run().regret
-    assert run(curve=True)[-1].regret == pytest.approx(run().regret, rel=1e-12)
+    assert run(keep_runs=True).regret == pytest.approx(run().regret, rel=1e-12)
 
 
 def test_slices_do_not_change_a_run():

@@ -67,7 +67,7 @@ _about_policies = options.together(
 @options.together(_about_policies, options.curve, options.wide, options.plot)
 def regret(policies: tuple[str, ...], **given: Any) -> None:
     """The expected regret of each POLICY."""
-    _answer("regret", *policies, **given)
+    _answer("regret", *policies, smooth=bool(given["plot"]), **given)
 
 
 @commands.command()

@@ -12,7 +12,7 @@ from banditanalysis import engines
 from banditanalysis.policy_text import read_policy
 from banditanalysis.question import Question
 from banditanalysis.regret import regret_row
-from banditanalysis.sampling import Sampler, checkpoints
+from banditanalysis.sampling import SMOOTH_UP_TO, Sampler, checkpoints
 from banditmodel.errors import BanditError
 from banditmodel.numbers.systems import Symbolic
 from banditmodel.policy import Policy
@@ -48,11 +48,14 @@ class Piece:
             **{name: value for name, value in settings.items() if name not in unused},
         }
 
+    def sampler(self) -> Sampler:
+        (world,), horizons = self.question.worlds, self.question.horizons
+        return Sampler([self.policy], world, horizons, self.question, horizons[0] <= SMOOTH_UP_TO)
+
     def compute(self) -> Any:
         (world,), (horizon,), question = self.question.worlds, self.question.horizons, self.question
         if self.kind == "runs":
-            sampler = Sampler([self.policy], world, [horizon], question)
-            (found,) = sampler.run(self.detail[1], question.seed, self.detail[0]).regrets
+            (found,) = self.sampler().run(self.detail[1], question.seed, self.detail[0]).regrets
             return {
                 "runs": found.runs,
                 "mean": found.mean.tolist(),
@@ -72,7 +75,7 @@ class Piece:
             rows = bound_rows("", self.policy, world, question, read_bounds(list(self.detail)))
             return [row.record() for row in rows]
         (job,) = engines.plan_jobs([self.policy], world, question, False)
-        (curve,) = engines.run(job, question)
+        (curve,) = engines.run(job, question, horizon <= SMOOTH_UP_TO)
         row = regret_row("", world, curve, horizon).record()
         if isinstance(question.numbers, Symbolic):
             return {"row": row, "curve": None}

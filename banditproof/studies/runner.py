@@ -14,7 +14,6 @@ from banditanalysis import engines
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
 from banditanalysis.regret import RegretRow, regret_row
-from banditanalysis.sampling import Sampler
 from banditmodel.errors import BanditError
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
@@ -135,7 +134,7 @@ def _pieces_of(policy: Policy, question: Question) -> list[Piece]:
     if question.precision or not world.largest_gap:
         return [Piece("whole", policy, question)]
     question = replace(question, method="simulate")
-    sampler = Sampler([policy], world, question.horizons, question)
+    sampler = Piece("runs", policy, question).sampler()
     size = 256 * math.ceil(max(_PIECE_SECONDS / sampler.seconds, sampler.runs / _MOST_PIECES) / 256)
     return [
         Piece("runs", policy, question, (first, min(size, sampler.runs - first)))
@@ -154,7 +153,7 @@ def _row(label: str, piece: Piece, results: list[Any]) -> RegretRow:
     (world,), (horizon,) = piece.question.worlds, piece.question.horizons
     if piece.kind == "whole":
         return restored(results[0]["row"] | {"policy": label}, results[0]["curve"], world)
-    sampler = Sampler([piece.policy], world, [horizon], piece.question)
+    sampler = piece.sampler()
     moments = reduce(
         add, (Moments(x["runs"], np.array(x["mean"]), np.array(x["squares"])) for x in results)
     )
