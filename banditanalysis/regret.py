@@ -86,6 +86,7 @@ def regret_rows(
 ) -> list[RegretRow]:
     # Recording every pull slows short runs, which matters only when there are very many.
     smooth |= max(question.horizons) <= SMOOTH_UP_TO and (question.runs or 0) <= USUAL_RUNS
+    smooth &= not keep_runs
     cells = [
         (label, world, engines.plan_jobs([policy], world, question, curve))
         for world in question.worlds
@@ -94,5 +95,5 @@ def regret_rows(
     return [
         regret_row(label, world, curves[0], horizon)
         for label, world, jobs in cells
-        for horizon, curves in answered(jobs, question, curve, smooth and not keep_runs, keep_runs)
+        for horizon, curves in answered(jobs, question, curve, smooth, keep_runs)
     ]
