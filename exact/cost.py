@@ -19,6 +19,7 @@ from exact.pulls import by_differences, follow, is_tuned, observe
 _CELL, _STATE, _LAYER = 3.2e-10, 1.2e-7, 1.5e-4
 _PILOT_SECONDS = 0.1
 _MOST_EXCESS = 1000  # how far `_ceiling` is taken to overshoot, at worst
+_MOST_TILE_EXCESS = 100  # the same for the memory of tiles, whose boxes are never very sparse
 _GRID = 512
 
 
@@ -49,6 +50,8 @@ def estimate(
     horizon = long_runs.chain_length(policy, world, horizon, numbers)
     ceiling = _ceiling(policy, world, horizon, numbers)
     if _within(ceiling, limit) or not _within(ceiling, limit, _MOST_EXCESS):
+        return ceiling
+    if is_tuned(policy, world, numbers) and ceiling.size > _MOST_TILE_EXCESS * limit.size:
         return ceiling
     length = horizon
     while length > 2 and _ceiling(policy, world, length, numbers).seconds > _PILOT_SECONDS:

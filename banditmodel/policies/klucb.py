@@ -55,7 +55,7 @@ def _first_guess(p: Any, surprise: Any, level: Any) -> Any:
 def _residual(u: Any, p: Any, target: Any) -> tuple[Any, Any]:
     """F(u), and q."""
     q = 1 - exp(-u)
-    return (1 - p) * u - p * log(q) - target, q
+    return (1 - p) * u - target - p * log(q), q
 
 
 @fused
