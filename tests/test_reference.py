@@ -6,11 +6,10 @@ import pytest
 from cases import REFERENCE
 
 import banditproof as bp
-from banditanalysis.registry import BUILT_IN
 
 
 def rows(section):
-    found = [r for r in REFERENCE[section]["rows"] if r["policy"].split("(")[0] in BUILT_IN]
+    found = REFERENCE[section]["rows"]
     return pytest.mark.parametrize("row", found, ids=lambda row: row["policy"])
 
 

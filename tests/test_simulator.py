@@ -45,7 +45,7 @@ def test_odd_priors(prior, means):
     assert distance(bp.thompson(prior), 8, means=means) < LIMIT
 
 
-def test_a_chance_returns_from_below_the_smallest_float():
+def test_a_chance_returns_from_far_below_its_rescaling_point():
     stubborn = bp.thompson([(700, 1), (2100, 2900)])
     assert distance(stubborn, 1500, runs=4000, means=[0, 1]) < LIMIT
 
