@@ -38,6 +38,7 @@ class TuneRow(WorldRow):
     method: str
     runs: int | None
     stderr: float | None
+    approximate: bool
     best: bool
 
 
@@ -174,6 +175,7 @@ def _search(family: Family, search: Search, world: World, question: Question) ->
             curves[value].method,
             curves[value].runs,
             curves[value].error_at(horizon),
+            curves[value].approximate_at(horizon),
             value == best,
         )
         for value in tried

@@ -28,9 +28,7 @@ def approximate_note(rows: Sequence[Any]) -> list[str]:
         "only approximate: "
         "rare runs that stay on a wrong arm can carry much of the mean."
     )
-    return [note] * any(
-        row.runs and (row.runs < USUAL_RUNS or row.horizon > COVERED_HORIZON) for row in rows
-    )
+    return [note] * any(row.approximate for row in rows)
 
 
 class Regrets(Result[RegretRow]):

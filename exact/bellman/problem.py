@@ -43,14 +43,8 @@ class Problem:
         priors = tuple((alpha + s, beta + f) for (alpha, beta), s, f in seen)
         return replace(self, priors=priors, horizon=self.horizon - counts.t)
 
-    def exact_weight(self) -> Fraction:
-        """W(T) = 1 + D + ... + D^(T - 1)."""
-        if self.discount == 1:
-            return Fraction(self.horizon)
-        return (1 - self.discount**self.horizon) / (1 - self.discount)
-
     def weight(self, left: Any) -> Any:
-        """W(left) in floats, and 0 for no pulls left."""
+        """W(left) = 1 + D + ... + D^(left - 1), and 0 for no pulls left."""
         left = np.maximum(left, 0).astype(float)
         if self.discount in (0, 1):
             return left if self.discount else np.minimum(left, 1)
