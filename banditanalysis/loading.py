@@ -1,4 +1,4 @@
-"""The rules in a user's Python file, by name."""
+"""What a user's Python file defines, by name."""
 
 import importlib.util
 import sys
@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from banditanalysis.registry import BUILT_IN
-from banditmodel.errors import BanditError
+from banditmodel.errors import BanditError, unknown
 from banditmodel.policy import Policy
 
 
@@ -23,18 +23,28 @@ def run_file(given: str | Path) -> ModuleType:
     spec = importlib.util.spec_from_loader(loader.name, loader)
     assert spec is not None
     module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
     try:  # from source, since a cached copy can miss an edit made within the same second
         exec(loader.source_to_code(path.read_bytes(), str(path)), module.__dict__)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
         ]
         place = f", line {lines[-1]}" if lines else ""
         raise BanditError(f"cannot load {given}{place}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(path.parent))
     return module
+
+
+def load_function(given: str) -> Any:
+    """What "FILE.py:NAME" names."""
+    file, _, name = (part.strip() for part in given.rpartition(":"))
+    if not file or not name.isidentifier():
+        raise BanditError(f"name a file and a function in it, as mine.py:make, not {given[:80]!r}")
+    defined = vars(run_file(file))
+    if name not in defined:
+        raise unknown(f"name in {file}", name, (x for x in defined if callable(defined[x])))
+    return defined[name]
 
 
 def load_names(files: Iterable[str | Path]) -> dict[str, Any]:

@@ -20,3 +20,5 @@ GITTINS_DISCOUNT = "0.9999"
 GITTINS_STATES = 6 * 10**7
 EXACT_PRIOR = 5000  # alpha + beta, where Beta distributions are integrated exactly
 CELLS = 100_000  # in a study
+AUDIT_ARMS = 1000
+AUDIT_HORIZON = 100_000

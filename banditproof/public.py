@@ -17,7 +17,9 @@ from banditmodel.wrappers.batch import batch
 from banditmodel.wrappers.open_loop import open_loop
 from banditmodel.wrappers.persistent import persistent
 from banditproof.api import bounds, compare, limit, regret, tune, verify
+from banditproof.auditing import audit
 from banditproof.beyond_the_mean import outcomes, worst_case
+from banditproof.results.audits import Audit
 from banditproof.results.bounds import Bounds
 from banditproof.results.comparison import Comparison
 from banditproof.results.limits import Limits
@@ -32,6 +34,7 @@ from banditproof.studies.reproduce import reproduce
 from banditproof.studies.run import load_study, run
 
 __all__ = [
+    "Audit",
     "BanditError",
     "Bounds",
     "Comparison",
@@ -46,6 +49,7 @@ __all__ = [
     "Tuning",
     "Verdicts",
     "WorstCases",
+    "audit",
     "batch",
     "binary_thompson",
     "bounds",

@@ -18,13 +18,11 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from banditmodel.counts import Counts, distinct_counts
+from banditmodel.counts import Counts
 from banditmodel.errors import BanditError
-from banditmodel.numbers.real import LenientReal, Real
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans, World
-from banditmodel.wrappers.commitment import Length
 from exact import memory
 from exact.budget import droppable_mass, settled
 from exact.state_table import StateTable
@@ -255,8 +253,8 @@ class Chain:
                 rows[:, self.drawn] = 0
         if commitment:
             cap, left = rows[:, self.cap].astype(float), rows[:, self.left].astype(float)
-            length = commitment.length
-            left[asked] = self._lengths(length, rows[asked], arm, t) if length else cap[asked]
+            seen = rows[asked][:, [arm, self.arms + arm]].T
+            left[asked] = commitment.allowances(cap[asked], seen, t, self.numbers)
             left, cap = commitment.after(left, cap, np.full(len(rows), won), commitment.terms)
             # Allowances that outlast the horizon are all alike, so their states merge.
             for column, allowance in ((self.left, left), (self.cap, cap)):
@@ -268,14 +266,6 @@ class Chain:
         for counts in (rows[:, :2], rows[:, 2:4]) if self.merges else ():
             counts -= counts.min(axis=1, keepdims=True)
         return rows
-
-    def _lengths(self, length: Length, rows: np.ndarray, arm: int, t: int) -> Any:
-        if not len(rows):
-            return 0
-        seen = (counts[arm : arm + 1] for counts in self._counts(rows))
-        present, (row_of,) = distinct_counts(np.zeros(1, int), *seen)
-        real = LenientReal if isinstance(self.numbers, Floats) else Real
-        return np.array([length.exact(s, f, t, real) for _, s, f in present.tolist()])[row_of]
 
     def _carried(self, parents: np.ndarray, arm: int, won: bool) -> Any:
         if not self.recurrence:

@@ -15,7 +15,7 @@ from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import where
 from banditmodel.compiled.randomness import subkey, uniform
 from banditmodel.rules.rule import Part
-from banditmodel.rules.ties import SLACK
+from banditmodel.wrappers.commitment import in_floats
 
 LANES = 256
 STRIDE = LANES + 8  # keeps the rows of state out of each other's cache sets
@@ -82,12 +82,13 @@ def _the_cap(cap: float, seen: Any, params: Any) -> float:
 
 
 def _allowance(length: Part) -> Part:
-    @jitable
-    def rounded(cap: float, seen: Any, params: Any) -> float:
-        """A whole number that rounding left just short is still whole."""
-        return np.floor(length(seen[0], seen[1], seen[2], params) * (1 + SLACK))
+    whole = in_floats(length)
 
-    return rounded
+    @jitable
+    def measured(cap: float, seen: Any, params: Any) -> float:
+        return whole(seen[0], seen[1], seen[2], params)
+
+    return measured
 
 
 @jitable

@@ -92,7 +92,8 @@ class IndexRule(Rule):
         present, case_of = np.unique(keys, return_inverse=True)
         return [divmod(key, len(summaries)) for key in present.tolist()], case_of
 
-    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+    def _tied(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The arms with the best index in floats, the states with NaN, and the exploring chance."""
         scores = np.empty(wins.shape)
         explore = index_compiled.scoring_kernel(self.index)(
             wins.astype(float, order="C"),
@@ -103,12 +104,23 @@ class IndexRule(Rule):
             self._tabled,
         )
         best = scores.max(axis=0)
-        doubtful = np.isnan(best)
-        tied = (scores >= lowest_tie(best, self.index.slack)) | doubtful
+        failed = np.isnan(best)
+        return (scores >= lowest_tie(best, self.index.slack)) | failed, failed, explore
+
+    def _unlike(self, tied: np.ndarray, wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
+        unlike, several = np.zeros(tied.shape[1], bool), np.flatnonzero(tied.sum(axis=0) > 1)
+        for feature in (wins[:, several], losses[:, several], self._kinds[:, None]):
+            unlike[several] |= differ(tied[:, several], feature)
+        return unlike
+
+    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tied = self._tied(wins, losses)[0]
+        return tied, self._unlike(tied, wins, losses)
+
+    def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        tied, doubtful, explore = self._tied(wins, losses)
         if self.index.slack:
-            several = np.flatnonzero(tied.sum(axis=0) > 1)
-            for feature in (wins[:, several], losses[:, several], self._kinds[:, None]):
-                doubtful[several] |= differ(tied[:, several], feature)
+            doubtful |= self._unlike(tied, wins, losses)
         shares = explore / len(wins) + (1 - explore) / np.arange(1, len(wins) + 1)
         return Decisions(np.append(explore / len(wins), shares)[self._sharers(tied)], doubtful)
 

@@ -96,6 +96,11 @@ class Rule(ABC):
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         """Chances as floats, for states that share one t."""
 
+    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a rule that takes a maximum: the arms that floats cannot tell from the best, and
+        the states in which those arms are not interchangeable."""
+        return np.zeros(wins.shape, bool), np.zeros(wins.shape[1], bool)
+
     def scores(self) -> Scores:
         raise NotImplementedError("only a rule for two arms may offer just a Pair")
 

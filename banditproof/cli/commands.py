@@ -1,5 +1,7 @@
 """Each command is a thin shell over the function of the same name."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ def commands() -> None:
     """
 
 
-def _answer(name: str, *arguments: Any, **given: Any) -> None:
+def _answer(name: str, *arguments: Any, **given: Any) -> Any:
     """Check where the answer will go, ask the question, and deliver the answer."""
     from banditmodel import values
     from banditmodel.errors import BanditError
@@ -43,7 +45,8 @@ def _answer(name: str, *arguments: Any, **given: Any) -> None:
             raise BanditError("symbolic results cannot be plotted; give the means as numbers")
         if output and Path(output).resolve() == Path(plot).resolve():
             raise BanditError("--output and --plot name the same file; give each its own")
-    result = getattr(banditproof, name)(*arguments, **given)
+    with redirect_stdout(sys.stderr):  # what users' code prints must not spoil the table
+        result = getattr(banditproof, name)(*arguments, **given)
     try:
         if output:
             result.save(output, style, wide)
@@ -55,6 +58,7 @@ def _answer(name: str, *arguments: Any, **given: Any) -> None:
             click.echo(result.to_text(style, wide))
     if plot:
         result.save_plot(plot, log_x)
+    return result
 
 
 _about_policies = options.together(
@@ -168,6 +172,22 @@ def outcomes(policies: tuple[str, ...], **given: Any) -> None:
 def worst_case(policies: tuple[str, ...], **given: Any) -> None:
     """The two means with the largest regret. --plot draws heat maps."""
     _answer("worst_case", *policies, **given)
+
+
+@commands.command()
+@click.argument("factory", metavar="FILE.py:FACTORY")
+@click.argument("policy")
+@options.option("--arms", "K", "The number of arms.  [default: 2]")
+@options.option("--horizon", "T", "The longest run.  [default: 100, or 10 for each arm]")
+@options.option("--runs", "N", "Runs of that length.  [default: 400000 / (K T), at least 30]")
+@options.option("--alpha", "A", "The most chance of failing correct code.  [default: 0.001]")
+@options.together(options.seed, options.load, options.table, options.plot)
+def audit(factory: str, policy: str, **given: Any) -> int:
+    """Test whether your code chooses as POLICY does. Exits 1 if not.
+
+    FACTORY(arms, seed) must give an object with select() and update(arm, reward).
+    """
+    return 0 if _answer("audit", factory, policy, **given) else 1
 
 
 _into_folder = options.together(

@@ -62,12 +62,13 @@ numbers = together(
     tolerance,
 )
 threads = option("--threads", "N", "Threads to use.  [default: all cores]")
+seed = option("--seed", "S", "The seed of all random numbers.  [default: 0]")
 engine = together(
     option("--method", "HOW", "auto, exact or simulate.  [default: auto]"),
     numbers,
     option("--runs", "N", "Runs to simulate.  [default: 100000; fewer if long]"),
     option("--precision", "E", "Simulate until the interval's half-width is at most E."),
-    option("--seed", "S", "The simulation's seed.  [default: 0]"),
+    seed,
     threads,
 )
 label = option("--label", "NAME", "A name to show for each policy, in order.", multiple=True)

@@ -82,7 +82,7 @@ class Optimum(Result[OptimalRow]):
             wins, losses = np.zeros((2, len(problem.priors), len(pulls)), int)
             wins[0], losses[0], wins[1], losses[1] = own, pulls - own, won, lost
             means = np.where(
-                rule.candidates(wins, losses)[0][0], (own + alpha) / (pulls + alpha + beta), np.nan
+                rule.contenders(wins, losses)[0][0], (own + alpha) / (pulls + alpha + beta), np.nan
             )
             least = np.fmin.reduceat(means, np.flatnonzero(own == 0))
             look, (a, b) = drawing.style(series), problem.priors[1]

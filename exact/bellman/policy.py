@@ -133,8 +133,7 @@ class BellmanRule(Rule):
     even_ties: bool = True
     denominators_grow = False
 
-    def candidates(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The arms that may be best in each state, and where those are not interchangeable."""
+    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         wins, losses = wins.astype(np.int64), losses.astype(np.int64)
         if len(wins) == 2:
             pulls = wins + losses
@@ -155,12 +154,12 @@ class BellmanRule(Rule):
         return tied if self.even_ties else first_only(tied)
 
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
-        tied, doubtful = self.candidates(wins, losses)
+        tied, doubtful = self.contenders(wins, losses)
         chosen = self._chosen(tied)
         return Decisions(chosen / chosen.sum(axis=0), doubtful)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
-        tied, doubtful = self.candidates(wins, losses)
+        tied, doubtful = self.contenders(wins, losses)
         for state in np.flatnonzero(doubtful).tolist():
             if best := _best_arms(self.problem.after(Counts.column(wins, losses, state))):
                 tied[:, state], doubtful[state] = best, False

@@ -1,0 +1,105 @@
+"""A short history at which an implementation that has failed can be seen to go wrong."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from banditanalysis.audit.replay import Step, replay
+from banditanalysis.audit.subject import History, Runs, Subject
+from banditmodel.policy import Policy
+from banditmodel.rules.rule import Rule
+
+_SUSPECT, _CONVINCING = 9.0, 12.0  # log likelihood ratios: about 4.2 and 4.9 standard errors
+_FEW_TRIES, _SHORTEST, _SPREAD = 4000, 4, 8
+
+
+class Suspect(NamedTuple):
+    history: History
+    surprise: float
+    chosen: np.ndarray  # how often each arm followed it
+
+
+class Witness(NamedTuple):
+    history: History
+    expected: list[float]
+    observed: list[float]
+    tries: int
+    surprise: float
+
+
+def _surprise(tries: np.ndarray, hits: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """The log likelihood ratio of the observed share against the chance."""
+    with np.errstate(all="ignore"):
+        terms = (
+            np.where(n > 0, n * np.log(n / (tries * p.clip(0, 1))), 0)
+            for n, p in ((hits, chance), (tries - hits, 1 - chance))
+        )
+        return np.add(*terms)
+
+
+def _suspects(step: Step, runs: Runs) -> list[Suspect]:
+    """Among the histories of this length: the one whose choices fit the policy worst, and the one
+    that leaves the choice most open, where a small error in the counts shows best."""
+    chosen, everyone = runs.arms[step.t], np.arange(len(runs.seeds))
+    _, group, tries = np.unique(step.history, return_inverse=True, return_counts=True)
+    _, pair, hits = np.unique(group * len(step.chances) + chosen, False, True, True)
+    surprise = _surprise(tries[group], hits[pair], step.chances[chosen, everyone])
+    surprise = np.where(step.allowed[chosen, everyone], np.where(step.judged, surprise, -1), np.inf)
+    openness = np.where(step.judged, 1 - step.chances.max(axis=0), -1)
+    return [
+        Suspect(
+            runs.history(run, step.t),
+            float(surprise[run]),
+            np.bincount(chosen[group == group[run]], minlength=len(step.chances)),
+        )
+        for run in (int(surprise.argmax()), int(openness.argmax()))
+        if surprise[run] > -1
+    ]
+
+
+def _shortlist(policy: Policy, rule: Rule, arms: int, batches: list[Runs]) -> list[Suspect]:
+    """Shortest first: those that look wrong already, and others spread over the lengths."""
+    likely: list[Suspect] = []
+    others: list[Suspect] = []
+    for runs in batches:
+        spread = np.linspace(0, len(runs.arms) - 1, _SPREAD).astype(int)
+        for step in replay(policy, rule, arms, runs):
+            for suspect in _suspects(step, runs):
+                if np.isinf(suspect.surprise):  # nothing longer is needed
+                    return [*(x for x in likely if len(x.history) < step.t), suspect]
+                if suspect.surprise > _SUSPECT and len(likely) < _SHORTEST:
+                    likely.append(suspect)
+                elif step.t in spread:
+                    others.append(suspect)
+    distinct = {str(suspect.history): suspect for suspect in others + likely}
+    return sorted(distinct.values(), key=lambda suspect: len(suspect.history))
+
+
+def find_witness(policy: Policy, rule: Rule, subject: Subject, batches: list[Runs]) -> Witness:
+    """Try the suspects afresh, since picking them has biased their counts. A fault too faint for
+    that gets many more tries at the shortest."""
+    suspects = _shortlist(policy, rule, subject.arms, batches)
+    pulls, found = sum(runs.arms.size for runs in batches), []
+    for suspect, tries in [
+        *product(suspects, [_FEW_TRIES]),
+        *product(suspects[:_SHORTEST], [pulls]),
+    ]:
+        tries = min(tries, 2 * pulls // (len(suspect.history) + 1) + 1)
+        found.append(_tried(policy, rule, subject, suspect, tries))
+        if found[-1].surprise > _CONVINCING:
+            break
+    return max(found, key=lambda witness: witness.surprise)
+
+
+def _tried(policy: Policy, rule: Rule, subject: Subject, suspect: Suspect, tries: int) -> Witness:
+    history, wrapped = suspect.history, bool(policy.commitment) or policy.batch > 1
+    arms, rewards = np.array([*history, [0, 0]]).T[:, :, None]
+    for step in replay(policy, rule, subject.arms, Runs(arms, rewards, [0])):
+        expected = step.chances[:, 0]
+    chosen = subject.choices_after(history, tries, steer=not wrapped)
+    if not chosen.any() or (np.isinf(suspect.surprise) and not chosen[expected == 0].any()):
+        chosen = chosen + suspect.chosen  # too rare to meet again, so what was seen must count
+    surprise = float(_surprise(chosen.sum(), chosen, expected).max())
+    observed = (chosen / chosen.sum()).tolist()
+    return Witness(history, expected.tolist(), observed, int(chosen.sum()), surprise)

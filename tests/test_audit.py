@@ -1,0 +1,199 @@
+import json
+import random
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+from cases import EVERY
+from implementations import FAULTY, RIGHT, Counting, EpsilonGreedy, Persistent, Thompson
+
+import banditproof as bp
+from banditanalysis.audit.evidence import Evidence
+from banditanalysis.audit.replay import Step, replay
+from banditanalysis.audit.subject import Runs
+from banditanalysis.policy_text import read_policy
+from banditproof.cli.main import run
+
+FILE = Path(__file__).with_name("implementations.py")
+
+
+@pytest.mark.parametrize("arms", [2, 4])
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_code_passes_and_is_told_what_could_be_missed(name, arms):
+    found = bp.audit(*RIGHT[name], arms=arms, runs=150)
+    found.assert_passed()
+    assert found and found.p_value > 0.001 and found.history is None
+    assert 0 < found.missed_shift < found.missed_stage_shift < 0.3
+    assert f"{found.choices:,} choices" in str(found)
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+@pytest.mark.parametrize("name", FAULTY)
+def test_each_usual_fault_is_caught_by_default(name, arms):
+    found = bp.audit(*FAULTY[name], arms=arms)
+    assert not found and found.p_value <= 0.001
+    assert len(found.history) <= 20
+    expected, observed = np.array([found.expected, found.observed])
+    assert (abs(observed - expected) > 4 * np.sqrt(expected * (1 - expected) / found.tries)).any()
+    with pytest.raises(AssertionError, match=r"expected .* observed"):
+        found.assert_passed()
+
+
+def test_the_history_shows_the_true_chances_of_both():
+    found = bp.audit(partial(Thompson, prior=2), "thompson")
+    history = tuple(map(tuple, found.history))
+    assert found.expected == pytest.approx(oracle.thompson()(history, 2))
+    theirs = oracle.thompson([(2, 2)] * 2)(history, 2)
+    assert found.observed == pytest.approx(theirs, abs=2.5 / found.tries**0.5)
+
+
+def test_a_fault_of_the_size_that_a_pass_rules_out_is_caught():
+    shift = bp.audit(Thompson, "thompson", runs=60).missed_shift
+
+    class Leaning(Thompson):
+        def select(self):  # arm 1 gets about half of the pulls, so this moves `shift` of them
+            return 0 if self.random.random() < 2 * shift else super().select()
+
+    assert not bp.audit(Leaning, "thompson", runs=60)
+
+
+def test_the_p_value_is_valid():
+    """Chances that depend on the past, with many looks. P(p <= 0.2) must be at most 0.2."""
+    generator, small, runs = np.random.default_rng(0), 0, 50
+    for _ in range(100):
+        evidence, last, least = Evidence(3, 8), np.zeros((2, runs), int), 1.0
+        for t in range(8):
+            chances = np.array([[0.9, 0.3, 0.01], [0.07, 0.3, 0.5], [0.03, 0.4, 0.49]])[:, last[0]]
+            chosen = (generator.random(runs) > chances.cumsum(axis=0)[:2]).sum(axis=0)
+            none, history = np.zeros((3, runs), int), last[0].astype(np.uint64)
+            step = Step(t, none, none, history, chances, chances > 0, np.ones(runs, bool))
+            evidence.add(step, chosen, last)
+            last[0], least = chosen, min(least, evidence.weighed()[0])
+        small += least <= 0.2
+    assert small <= 20
+
+
+ALGORITHMS = {
+    "persistent(egreedy, cap=1, add=1)": oracle.persistent(oracle.egreedy(), 1, 1),
+    "batch(thompson, size=3)": oracle.batch(oracle.thompson(), 3),
+    "persistent(batch(egreedy, size=2))": oracle.persistent(oracle.batch(oracle.egreedy(), 2)),
+    "open_loop(ucb1)": oracle.open_loop(oracle.ucb1, lambda s, f, t: (s + f + 2) // (f + 1)),
+    "kg": oracle.kg(9),
+    "klucb": oracle.klucb,
+    "edecay": oracle.edecay(lambda t: Fraction(1, t + 1)),
+}
+
+
+class Naive:
+    """The oracle as an implementation, which insists on being told only of its own pulls."""
+
+    def __init__(self, algorithm, arms, seed):
+        self.algorithm, self.arms, self.random, self.history = (
+            algorithm,
+            arms,
+            random.Random(seed),
+            (),
+        )
+
+    def select(self):
+        (self.chosen,) = self.random.choices(
+            range(self.arms), self.algorithm(self.history, self.arms)
+        )
+        return self.chosen
+
+    def update(self, arm, reward):
+        assert arm == self.chosen
+        self.history += ((arm, reward),)
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+@pytest.mark.parametrize("policy", ALGORITHMS)
+def test_the_expected_chances_are_the_oracles(policy, arms):
+    player, claimed = Naive(ALGORITHMS[policy], arms, 1), read_policy(policy)
+    for reward in (1, 1, 0, 1, 1, 1, 0, 0, 1, 0):
+        player.update(player.select(), reward)
+    runs = Runs(*np.array(player.history).T[:, :, None], [0])
+    for step in replay(claimed, claimed.plan(arms, 10), arms, runs):
+        wanted = player.algorithm(player.history[: step.t], arms)
+        assert step.chances[:, 0] == pytest.approx(wanted)
+    assert bp.audit(partial(Naive, player.algorithm), policy, arms=arms, horizon=10, runs=20)
+
+
+@pytest.mark.parametrize("policy", EVERY)
+def test_every_policy_can_be_audited_against(policy):
+    class Stubborn(Counting):
+        def select(self):
+            return 1
+
+    assert not bp.audit(Stubborn, policy, horizon=4, runs=400)
+
+
+def test_a_wrapped_policy_is_told_only_of_its_own_pulls():
+    strangers = []
+
+    class Strict(Persistent):
+        def select(self):
+            self.chosen = super().select()
+            return self.chosen
+
+        def update(self, arm, reward):
+            strangers.append(arm != self.chosen)
+            super().update(arm, reward)
+
+    found = bp.audit(partial(Strict, records_repeats=False), "persistent(thompson)")
+    assert found.tries and strangers and not any(strangers)
+
+
+def test_a_crash_comes_with_a_history_and_seed_that_repeat_it():
+    class Fragile(Thompson):
+        def update(self, arm, reward):
+            super().update(arm, reward)
+            return 1 / (self.wins[1] - 2)
+
+    found = bp.audit(Fragile, "thompson")
+    assert (found.passed, found.p_value, found.history) == (False, 0, [[1, 1], [1, 1]])
+    assert "update() raised ZeroDivisionError" in found.fault and "test_audit.py" in found.fault
+    again = Fragile(2, found.factory_seed)
+    assert again.select() == 1
+    again.update(1, 1)
+    assert again.select() == 1
+
+
+@pytest.mark.parametrize("answer", [None, -1, 2, 1.0, "0", [0], np.array([0, 1])])
+def test_an_answer_that_is_no_arm_is_reported(answer):
+    class Confused(EpsilonGreedy):
+        def select(self):
+            return answer if self.wins[0] else np.int8(super().select())
+
+    found = bp.audit(Confused, "egreedy")
+    assert found.history == [[0, 1]] and "no arm" in found.fault
+
+
+def test_a_factory_that_fails_is_reported_and_one_that_is_none_is_refused():
+    assert bp.audit(lambda arms, seed: None, "ucb1").history == []
+    for factory in (Thompson(2, 0), lambda arms: None):
+        with pytest.raises(bp.BanditError, match=r"takes \(arms, seed\)"):
+            bp.audit(factory, "ucb1")
+
+
+@pytest.mark.parametrize(("name", "status"), [("EpsilonGreedy", 0), ("Sums", 1)])
+def test_the_command(capsys, tmp_path, name, status):
+    noisy, plot = tmp_path / "noisy.py", tmp_path / "audit.png"
+    noisy.write_text(FILE.read_text() + "\nprint('loaded')\n")
+    options = ["--runs", "100", "--format", "json", "--plot", str(plot)]
+    assert run(["audit", f"{noisy}:{name}", "egreedy", *options]) == status
+    (row,) = json.loads(capsys.readouterr().out)["rows"]
+    assert (row["passed"], row["history"] is None) == (not status, not status)
+    assert plot.stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("factory", "cause"),
+    [(str(FILE), "mine.py:make"), (f"{FILE}:Thomson", "Thompson"), ("no.py:make", "no such file")],
+)
+def test_a_misnamed_factory_is_bad_input(capsys, factory, cause):
+    assert run(["audit", factory, "thompson"]) == 2
+    assert cause in capsys.readouterr().err
