@@ -8,12 +8,13 @@ import numpy as np
 
 from banditanalysis import sampling
 from banditanalysis.question import Question
+from banditmodel import memory
 from banditmodel.good_states import count_bad, is_bad
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans
-from exact import memory
 from exact.events import Event, event_chances
+from exact.state_table import state_bytes
 from montecarlo.simulate import simulate
 from montecarlo.watching import Watch
 
@@ -53,7 +54,7 @@ def bad_states(
     then. None if `auto` finds it out of reach."""
     pulls, states = pulls_needed(policy, world, decisions), _states(policy, world, decisions)
     if question.method == "exact" or (question.method == "auto" and states < 6e7):
-        memory.require(4 * states / max(pulls, 1) * memory.state_bytes(2, Floats(), pulls, False))
+        memory.require(4 * states / max(pulls, 1) * state_bytes(2, Floats(), pulls, False))
         numbers = question.numbers if isinstance(question.numbers, Floats) else Floats()
         (chances,), missing = event_chances(
             policy, world, (decisions, pulls), numbers, [oriented(is_bad, world)]

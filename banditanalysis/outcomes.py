@@ -13,12 +13,12 @@ from banditanalysis.endings import Endings
 from banditanalysis.estimates import NEAR_TIES, warn_if_wide
 from banditanalysis.question import Question
 from banditanalysis.rows import PYTHON_ONLY, WorldRow
-from banditmodel import limits
+from banditmodel import limits, memory
 from banditmodel.errors import BanditError, TooLargeError
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.world import BetaPrior, FixedMeans, World
-from exact import all_means, cost, memory
+from exact import all_means, cost
 from exact.flows import final_counts
 from montecarlo.endings import simulated_endings
 from montecarlo.statistics import Moments

@@ -11,12 +11,11 @@ import numpy as np
 
 from banditanalysis.estimates import Curve
 from banditanalysis.question import Question
-from banditmodel import limits
+from banditmodel import limits, memory
 from banditmodel.errors import TooLargeError
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans, World
-from exact import memory
 from montecarlo import skipping
 from montecarlo.simulate import Simulation, simulate
 from montecarlo.statistics import MISS, Moments

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.world import BetaPrior
-from exact import bernstein, cost, memory
+from exact import bernstein, cost
 from exact.flows import Final, final_counts, watch_flows
-from exact.sweep import Flows
+from exact.tuned.blocks import Flows
 
 UNIFORM = BetaPrior(((Fraction(1), Fraction(1)),) * 2)
 _MEND = "shorten the horizon"

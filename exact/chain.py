@@ -18,14 +18,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from banditmodel import memory
 from banditmodel.counts import Counts
 from banditmodel.errors import BanditError
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans, World
-from exact import memory
 from exact.budget import droppable_mass, settled
-from exact.state_table import StateTable
+from exact.state_table import StateTable, state_bytes
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Chain:
         self.carry = [part[states] for part in self.carry]
 
     def _require_memory(self, t: int, states: int) -> None:
-        each = memory.state_bytes(self.arms, self.numbers, t, self.rule.denominators_grow)
+        each = state_bytes(self.arms, self.numbers, t, self.rule.denominators_grow)
         memory.require(min(states, 10**200) * each)
 
     def _counts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import quietly
 from banditmodel.world import FixedMeans, World
-from exact import differences, long_runs, memory, sweep, tile
+from exact import long_runs
 from exact.chain import Chain
-from exact.pulls import by_differences, follow, is_tuned, observe
+from exact.pulls import Path, follow, observe, path_for
+from exact.state_table import state_bytes
+from exact.tuned import differences, sweep, tile
 
 # Seconds on two cores: for a cell of a tile, and for each arm in a state or layer of the chain.
 _CELL, _STATE, _LAYER = 3.2e-10, 1.2e-7, 1.5e-4
@@ -51,7 +54,10 @@ def estimate(
     ceiling = _ceiling(policy, world, horizon, numbers)
     if _within(ceiling, limit) or not _within(ceiling, limit, _MOST_EXCESS):
         return ceiling
-    if is_tuned(policy, world, numbers) and ceiling.size > _MOST_TILE_EXCESS * limit.size:
+    if (
+        path_for(policy, world, numbers) is not Path.CHAIN
+        and ceiling.size > _MOST_TILE_EXCESS * limit.size
+    ):
         return ceiling
     length = horizon
     while length > 2 and _ceiling(policy, world, length, numbers).seconds > _PILOT_SECONDS:
@@ -78,7 +84,7 @@ def _curve_bytes(world: World, horizon: int) -> float:
 
 def _pilot(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
     with quietly():
-        if is_tuned(policy, world, numbers):
+        if path_for(policy, world, numbers) is not Path.CHAIN:
             pulls = follow(policy, world, horizon, numbers)
             return Cost(pulls.work * _CELL * policy.plan(2, 0).effort, max(pulls.peak, 1))
         if isinstance(world, FixedMeans) and world.symbols:
@@ -93,7 +99,7 @@ def _of_chain(
 ) -> Cost:
     grows = not isinstance(numbers, Floats) and policy.plan(world.arms, 0).denominators_grow
     seconds = (states * _STATE + horizon * _LAYER) * world.arms
-    return Cost(seconds, widest * memory.state_bytes(world.arms, numbers, horizon, grows))
+    return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, grows))
 
 
 @lru_cache(maxsize=1024)
@@ -119,8 +125,8 @@ def _states(
 def _ceiling(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
     trimmed = isinstance(numbers, Floats)
     states, widest = _states(world, horizon, trimmed, ())
-    plan = sweep.schedule(policy) if is_tuned(policy, world, numbers) else None
-    if plan and by_differences(policy, world):
+    plan = sweep.schedule(policy) if path_for(policy, world, numbers) is not Path.CHAIN else None
+    if plan and path_for(policy, world, numbers) is Path.DIFFERENCES:
         variance = max(w * lose for w, lose, *_ in map(world.weights, range(2)))
         widest = horizon * (16 * math.sqrt(horizon * variance) + 40)
         cost = Cost(horizon * widest / 2 * differences.CELL_COST * _CELL, 64 * widest)

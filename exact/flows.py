@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.work import task
 from banditmodel.world import World
-from exact import memory, sweep, tile
 from exact.chain import Chain, Layer
-from exact.pulls import is_tuned
-from exact.sweep import Flows
+from exact.pulls import Path, path_for
+from exact.tuned import sweep
+from exact.tuned.batches import Batches
+from exact.tuned.blocks import DOUBTED, DROPPED, Flows
 
 
 class Final(NamedTuple):
@@ -44,7 +46,7 @@ def watch_flows(
                 policy.plan(2, horizon), plan, world, horizon, numbers, Counts.none(2)
             )
             totals = tiles.run(threads, lambda pull: None, (since, see))
-            return float(totals[:, [tile.DROPPED, tile.DOUBTED]].sum())
+            return float(totals[:, [DROPPED, DOUBTED]].sum())
         for layer in Chain(replace(policy, reducible=False), world, horizon, numbers):
             for flows in _blocks(layer) if since <= layer.t < horizon else ():
                 see(flows)
@@ -67,7 +69,8 @@ def final_counts(
     policy: Policy, world: World, horizon: int, numbers: Floats, threads: int
 ) -> Final:
     rounding = 2.0**-50 * horizon
-    if not (horizon and is_tuned(policy, world, numbers)):
+    path = path_for(policy, world, numbers)
+    if not horizon or path is Path.CHAIN:
         with task(f"{policy}, exactly"), numbers.working():
             for layer in Chain(replace(policy, reducible=False), world, horizon, numbers):  # noqa: B007
                 pass
@@ -84,7 +87,17 @@ def final_counts(
                 corner = (flows.least[0] + won * (1 - arm), flows.least[1] + won * arm)
                 arrivals[flows.pulls[0] + 1 - arm].append((*corner, flow * chance))
 
-    error = watch_flows(policy, world, horizon, numbers, threads, horizon - 1, last_pull)
+    if path is Path.BATCHES:
+        batches = Batches(
+            policy.plan(2, horizon), policy.batch, world, horizon, numbers, Counts.none(2)
+        )
+        with task(f"{policy}, exactly"), numbers.working():
+            totals = batches.run(threads, lambda pull: None, to_the_end=True)
+        error = float(totals[:, [DROPPED, DOUBTED]].sum())
+        for pulls, left, top, cells in batches.masses():
+            arrivals[pulls].append((left, top, cells))
+    else:
+        error = watch_flows(policy, world, horizon, numbers, threads, horizon - 1, last_pull)
     memory.require(40 * sum(part[2].size for parts in arrivals for part in parts))
     blocks = [_merged(parts, (n, horizon - n)) for n, parts in enumerate(arrivals) if parts]
     wins, losses, chance = (np.concatenate(x, axis=-1) for x in zip(*blocks, strict=True))

@@ -1,6 +1,8 @@
 """What each pull does on average, from the general chain or from its tuned path."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import task
 from banditmodel.world import FixedMeans, World
-from exact import differences, sweep, tile
 from exact.chain import Chain, merges_counts
+from exact.tuned import blocks, differences, sweep
+from exact.tuned.batches import Batches
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,40 @@ class Pulls:
     peak: float  # the most states in a layer, or in tiles the most bytes
 
 
-def is_tuned(policy: Policy, world: World, numbers: NumberSystem) -> bool:
-    return world.arms == 2 and isinstance(numbers, Floats) and sweep.schedule(policy) is not None
+class Path(Enum):
+    """The general chain, and its faster forms."""
+
+    CHAIN, TILES, DIFFERENCES, BATCHES = range(4)
 
 
-def by_differences(policy: Policy, world: World) -> bool:
-    """Whether a tuned job can use the smaller chain."""
-    plan = sweep.schedule(policy)
-    return bool(plan and plan.slots == 1) and merges_counts(policy, world)
+def path_for(policy: Policy, world: World, numbers: NumberSystem) -> Path:
+    if world.arms > 2 or not isinstance(numbers, Floats):
+        return Path.CHAIN
+    if policy.batch > 1 and not policy.commitment:
+        return Path.BATCHES
+    if not (plan := sweep.schedule(policy)):
+        return Path.CHAIN
+    return Path.DIFFERENCES if plan.slots == 1 and merges_counts(policy, world) else Path.TILES
+
+
+def _tuned(
+    policy: Policy,
+    world: World,
+    horizon: int,
+    numbers: Floats,
+    threads: int,
+    start: Counts,
+    reached: Callable[[int], None],
+) -> tuple[np.ndarray, int]:
+    """A row of totals for each pull, and the most bytes held."""
+    path, rule = path_for(policy, world, numbers), policy.plan(2, horizon)
+    if not (plan := sweep.schedule(policy)):
+        batches = Batches(rule, policy.batch, world, horizon, numbers, start)
+        return batches.run(threads, reached, to_the_end=False), batches.peak_bytes
+    if path is Path.DIFFERENCES and not start.t and (pair := rule.pair()):
+        return differences.run(pair, plan.stays[1], world, horizon, numbers, reached)
+    tiles = sweep.Sweep(rule, plan, world, horizon, numbers, start)
+    return tiles.run(threads, reached), tiles.peak_bytes
 
 
 def follow(
@@ -55,22 +84,14 @@ def follow(
             advance(share - done)
             done = share
 
-        plan = sweep.schedule(policy) if is_tuned(policy, world, numbers) else None
-        if plan and isinstance(numbers, Floats):
-            rule = policy.plan(2, horizon)
-            if by_differences(policy, world) and not start.t and (pair := rule.pair()):
-                totals, peak = differences.run(
-                    pair, plan.stays[1], world, horizon, numbers, reached
-                )
-            else:
-                tiles = sweep.Sweep(rule, plan, world, horizon, numbers, start)
-                totals, peak = tiles.run(threads, reached), tiles.peak_bytes
+        if isinstance(numbers, Floats) and path_for(policy, world, numbers) is not Path.CHAIN:
+            totals, peak = _tuned(policy, world, horizon, numbers, threads, start, reached)
             return Pulls(
-                totals[:, [tile.FIRST_ARM, tile.SECOND_ARM]],
-                totals[:, tile.REWARD],
-                np.cumsum(totals[:, tile.DROPPED]) - totals[:, tile.DROPPED],
-                np.cumsum(totals[:, tile.DOUBTED]),
-                totals[:, tile.CELLS].sum(),
+                totals[:, [blocks.FIRST_ARM, blocks.SECOND_ARM]],
+                totals[:, blocks.REWARD],
+                np.cumsum(totals[:, blocks.DROPPED]) - totals[:, blocks.DROPPED],
+                np.cumsum(totals[:, blocks.DOUBTED]),
+                totals[:, blocks.CELLS].sum(),
                 peak,
             )
         return observe(Chain(policy, world, horizon, numbers, start), reached)

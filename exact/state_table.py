@@ -4,6 +4,7 @@ import numpy as np
 
 from banditmodel.compiled.jit import kernel
 from banditmodel.compiled.randomness import subkey
+from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 
 
 class StateTable:
@@ -82,3 +83,13 @@ def _insert(
             size += 1
         places[row] = slots[slot]
     return len(rows), size
+
+
+def state_bytes(arms: int, numbers: NumberSystem, t: int, denominators_grow: bool) -> float:
+    """The general chain's peak memory for each state of a layer."""
+    if isinstance(numbers, Floats):
+        return 90.0 * arms
+    fraction = 2 * t + 0.15 * t * t * denominators_grow
+    return (3 * arms + 4) * (
+        120 + (0.5 * numbers.digits if isinstance(numbers, Precise) else fraction)
+    )

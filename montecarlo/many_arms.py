@@ -1,16 +1,15 @@
 """The kernel for any number of arms: the rule scores each arm, and the best is pulled."""
 
-import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from banditmodel.compiled.jit import jitable, kernel, outlined
-from banditmodel.compiled.primitives import where
-from banditmodel.compiled.randomness import subkey, uniform
-from banditmodel.rules.rule import Part
-from banditmodel.rules.ties import lowest_tie
+from banditmodel.compiled.primitives import read_tuple, write_tuple
+from banditmodel.compiled.randomness import subkey
+from banditmodel.rules.rule import Kept, Part, Scores
+from montecarlo.choosing import chooser, unanswered
 from montecarlo.lanes import (
     BAD_LENGTH,
     FINE,
@@ -22,11 +21,11 @@ from montecarlo.lanes import (
     open_streams,
 )
 
-# Rows for each run, followed by six tables with a row for each arm, and then the rule's scratch.
-_HELD, _BEST, _PLACE, _ARM, _WINS, _LOSSES, _MEAN, _WON = (
-    r * STRIDE for r in (0, 3, 4, 5, 6, 7, 8, 9)
-)
-_RUN_ROWS, _TABLES = 10, 6
+# Rows for each run. Tables with a row for each arm follow: wins, losses, means, the wins and losses
+# that a batch sees, any summaries, and scores. The rule's scratch comes last.
+_HELD, _ARM, _WINS, _LOSSES, _MEAN, _SUMMARY = (r * STRIDE for r in (0, 3, 4, 5, 6, 7))
+_RUN_ROWS, _COUNT_TABLES = 12, 5  # room for a summary of five floats
+_THREE = (0.0, 0.0, 0.0)
 
 
 def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
@@ -34,77 +33,74 @@ def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
     return state[_RUN_ROWS * STRIDE :][: 2 * arms * STRIDE].reshape(2, arms, STRIDE)
 
 
-def rows_needed(arms: int, scratch_rows: int) -> int:
-    return _RUN_ROWS + _TABLES * arms + scratch_rows
+def rows_needed(arms: int, scores: Scores) -> int:
+    tables = _COUNT_TABLES + (scores.kept.rows if scores.kept else 1)
+    return _RUN_ROWS + tables * arms + scores.scratch_rows
 
 
 @jitable
-def _choose(
-    own: Any, scores: Any, keys: Any, runs: int, explore: float, even_ties: bool, slack: float
-) -> None:
-    """Put in _ARM one of the arms with the best score, or a uniform arm when exploring."""
-    arms = len(scores)
-    for run in range(runs):
-        own[_BEST + run], own[_PLACE + run], own[_ARM + run] = -math.inf, 0.0, 0.0
-    for arm in range(arms):
-        for run in range(runs):
-            score, best = scores[arm, run], own[_BEST + run]
-            own[_BEST + run] = where((score > best) | (score != score), score, best)
-    if even_ties:
-        for arm in range(arms):
-            for run in range(runs):
-                own[_PLACE + run] += scores[arm, run] >= lowest_tie(own[_BEST + run], slack)
-        for run in range(runs):
-            own[_PLACE + run] = np.floor(own[_PLACE + run] * uniform(keys[run], -1))
-    for arm in range(arms):  # count down the ties; the arm is the number passed on the way
-        for run in range(runs):
-            place = own[_PLACE + run] - (scores[arm, run] >= lowest_tie(own[_BEST + run], slack))
-            own[_PLACE + run] = place
-            own[_ARM + run] += place >= 0
-    for run in range(runs if explore > 0 else 0):
-        anywhere = np.floor(arms * uniform(keys[run], -2))
-        own[_ARM + run] = where(uniform(keys[run], -3) < explore, anywhere, own[_ARM + run])
+def _no_summary(wins: float, losses: float, arm: int, params: Any) -> tuple[float]:
+    return (0.0,)
 
 
 @outlined
 def _report(own: Any, tables: Any, start: Any, runs: int, out: Any) -> None:
     wins, losses, means = tables
     for run in range(runs):
-        own[_BEST + run], out[run] = 0.0, 0.0
+        own[_MEAN + run], out[run] = 0.0, 0.0
     for arm in range(len(wins)):
         for run in range(runs):
-            own[_BEST + run] = max(own[_BEST + run], means[arm, run])
+            own[_MEAN + run] = max(own[_MEAN + run], means[arm, run])
     for arm in range(len(wins)):
         before = start[0, arm] + start[1, arm]
         for run in range(runs):
             pulls = wins[arm, run] + losses[arm, run] - before
-            out[run] += (own[_BEST + run] - means[arm, run]) * pulls
+            out[run] += (own[_MEAN + run] - means[arm, run]) * pulls
 
 
 @cache
-def many_arm_kernel(
-    score: Part, wrapper: tuple[Part | None, Part | None], even_ties: bool, slack: float
-) -> Part:
+def many_arm_kernel(rule: Scores, wrapper: tuple[Part | None, Part | None], checked: bool) -> Part:
+    """`rule` comes without its params. When `checked`, its scores may be NaN."""
+    summary, length, score, score_tables = rule.kept or Kept(_no_summary, 0, rule.score, 1)
     hold, settle = committer(*wrapper)
-    measured = wrapper[1] is not None
+    choose, measured = chooser(rule.even_ties, rule.slack), wrapper[1] is not None
+    like = (0.0,) * max(length, 1)
 
     @jitable
-    def pull(own: Any, tables: Any, keys: Any, runs: int, t: int, terms: Any) -> None:
-        wins, losses, means = tables
+    def pull(own: Any, keys: Any, arms: int, runs: int, t: int, renewing: bool, given: Any) -> None:
+        """Row 2 of `keys` is free by now, and takes the place of each run's arm in a table."""
+        (terms, params), places, table = given, keys[2], arms * STRIDE
         for run in range(runs):
             own[_ARM + run] = hold(own, _HELD + run, own[_ARM + run])
-            arm = np.uint64(own[_ARM + run])
-            own[_WINS + run], own[_LOSSES + run] = wins[arm, run], losses[arm, run]
-            own[_MEAN + run] = means[arm, run]
+            places[run] = np.int64(own[_ARM + run]) * STRIDE + (_RUN_ROWS * STRIDE + run)
         for run in range(runs):
-            seen = (own[_WINS + run], own[_LOSSES + run], float(t))
-            reward = next_reward(keys[run], own[_ARM + run], seen[0] + seen[1], own[_MEAN + run])
-            settle(own, _HELD + run, own[_ARM + run], reward == 1, seen, terms)
-            own[_WON + run] = reward
+            write_tuple(own, _WINS + run, STRIDE, read_tuple(own, places[run], table, _THREE))
         for run in range(runs):
-            arm = np.uint64(own[_ARM + run])
-            wins[arm, run] += own[_WON + run]
-            losses[arm, run] += 1 - own[_WON + run]
+            wins, losses, mean = read_tuple(own, _WINS + run, STRIDE, _THREE)
+            arm = own[_ARM + run]
+            reward = next_reward(keys[0, run], arm, wins + losses, mean)
+            settle(own, _HELD + run, arm, reward == 1, (wins, losses, float(t)), terms)
+            write_tuple(own, _WINS + run, STRIDE, (wins + reward, losses + (1 - reward)))
+        for run in range(runs if length and renewing else 0):
+            arm, wins, losses = read_tuple(own, _ARM + run, STRIDE, _THREE)
+            write_tuple(own, _SUMMARY + run, STRIDE, summary(wins, losses, int(arm), params))
+        for run in range(runs):
+            at = np.int64(places[run])
+            write_tuple(own, at, table, read_tuple(own, _WINS + run, STRIDE, (0.0, 0.0)))
+            if length and renewing:
+                fresh = read_tuple(own, _SUMMARY + run, STRIDE, like)
+                write_tuple(own, at + _COUNT_TABLES * table, table, fresh)
+
+    @outlined
+    def look(rows: Any, arms: int, runs: int, params: Any) -> None:
+        """Show the rule the counts as they stand."""
+        for arm in range(arms):
+            for run in range(runs):
+                wins, losses = rows[arm, run], rows[arms + arm, run]
+                rows[3 * arms + arm, run], rows[4 * arms + arm, run] = wins, losses
+            for run in range(runs if length else 0):
+                own = summary(rows[arm, run], rows[arms + arm, run], arm, params)
+                write_tuple(rows, (_COUNT_TABLES * arms + arm) * STRIDE + run, arms * STRIDE, own)
 
     @kernel
     def simulate(
@@ -114,47 +110,39 @@ def many_arm_kernel(
         arms, first_pull = start.shape[1], 0
         for arm in range(arms):
             first_pull += int(start[0, arm] + start[1, arm])
+        rows, end = own.reshape(-1, STRIDE)[_RUN_ROWS:], (_COUNT_TABLES + score_tables) * arms
+        wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
+        seen = rows[3 * arms if batch > 1 else 0 :]
+        source = rows[_COUNT_TABLES * arms :] if length else seen[:arms]
+        scores, scratch = rows[end - arms : end], rows[end:]
         for offset in range(0, all_runs, LANES):
             runs = min(LANES, all_runs - offset)
-            rows = own.reshape(-1, STRIDE)[_RUN_ROWS:]
-            wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
-            frozen = 3 * arms if batch > 1 else 0
-            seen_wins, seen_losses = (
-                rows[frozen : frozen + arms],
-                rows[frozen + arms : frozen + 2 * arms],
-            )
-            scores, scratch = rows[5 * arms : 6 * arms], rows[6 * arms :]
             if span[0] == first_pull:
                 open_streams(keys, seed, first_run + offset, runs)
                 own[:] = 0.0
                 for run in range(runs):
                     own[_HELD + 2 * STRIDE + run] = cap
                 for arm in range(arms):
-                    source = drawn[arm, offset % drawn.shape[1] :]
+                    theirs = drawn[arm, offset % drawn.shape[1] :]
                     for run in range(runs):
                         wins[arm, run], losses[arm, run] = start[0, arm], start[1, arm]
-                        means[arm, run] = source[run]
-            reported = 0
+                        means[arm, run] = theirs[run]
+            reported, explore = 0, 0.0
             for t in range(span[0], span[1]):
                 age = (t - first_pull) % batch
-                for row in range(2 * arms if batch > 1 and age == 0 else 0):
-                    for run in range(runs):
-                        rows[frozen + row, run] = rows[row, run]
+                if t == first_pull or (batch > 1 and age == 0):
+                    look(rows, arms, runs, params)
                 for run in range(runs):
                     keys[2, run] = subkey(keys[1, run], t)
-                explore = score(
-                    seen_wins, seen_losses, float(t - age), keys[2], runs, scores, scratch, params
-                )
-                _choose(own, scores, keys[2], runs, explore, even_ties, slack)
-                for run in range(runs):
-                    if own[_BEST + run] != own[_BEST + run] and own[_HELD + STRIDE + run] == 0:
-                        for arm in range(arms):
-                            start[0, arm], start[1, arm] = (
-                                seen_wins[arm, run],
-                                seen_losses[arm, run],
-                            )
-                        return run
-                pull(own, (wins, losses, means), keys[0], runs, t, terms)
+                if age == 0 or t == span[0] or not length:
+                    others, now = seen[arms : 2 * arms], float(t - age)
+                    explore = score(source, others, now, keys[2], runs, scores, scratch, params)
+                if checked and (failed := unanswered(scores, runs, own[_HELD + STRIDE :])) >= 0:
+                    for arm in range(arms):
+                        start[0, arm], start[1, arm] = seen[arm, failed], seen[arms + arm, failed]
+                    return failed
+                choose(scores, keys[2], runs, explore, own[_ARM:])
+                pull(own, keys, arms, runs, t, batch == 1, (terms, params))
                 if measured and length_failed(own, _HELD, runs, t, start):
                     return BAD_LENGTH
                 if reported < len(checkpoints) and checkpoints[reported] == t + 1:

@@ -56,10 +56,10 @@ class _Player:
         else:
             scores = rule.scores()
             self.kernel = many_arms.many_arm_kernel(
-                scores.score, wrapper, scores.even_ties, scores.slack
+                scores._replace(params=None, scratch_rows=0), wrapper, not rule.trusted
             )
             self.counts = many_arms.counts_in
-            self.rows, params = many_arms.rows_needed(arms, scores.scratch_rows), scores.params
+            self.rows, params = many_arms.rows_needed(arms, scores), scores.params
         cap, terms = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
         self.setting = (
             policy.batch,

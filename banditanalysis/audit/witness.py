@@ -1,5 +1,6 @@
 """A short history at which an implementation that has failed can be seen to go wrong."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -78,18 +79,22 @@ def _shortlist(policy: Policy, rule: Rule, arms: int, batches: list[Runs]) -> li
 
 def find_witness(policy: Policy, rule: Rule, subject: Subject, batches: list[Runs]) -> Witness:
     """Try the suspects afresh, since picking them has biased their counts. A fault too faint for
-    that gets many more tries at the shortest."""
+    that gets many more tries: at the most promising, and then at the shortest."""
     suspects = _shortlist(policy, rule, subject.arms, batches)
-    pulls, found = sum(runs.arms.size for runs in batches), []
-    for suspect, tries in [
-        *product(suspects, [_FEW_TRIES]),
-        *product(suspects[:_SHORTEST], [pulls]),
-    ]:
-        tries = min(tries, 2 * pulls // (len(suspect.history) + 1) + 1)
-        found.append(_tried(policy, rule, subject, suspect, tries))
-        if found[-1].surprise > _CONVINCING:
+    pulls = 2 * sum(runs.arms.size for runs in batches)  # the most to spend on one
+    found: list[tuple[Witness, Suspect]] = []
+
+    def plan() -> Iterator[tuple[Suspect, int]]:
+        yield from product(suspects, [_FEW_TRIES])
+        promising = [suspect for _, suspect in sorted(found, key=lambda x: -x[0].surprise)]
+        yield from product(promising[:2] + suspects[:_SHORTEST], [pulls])
+
+    for suspect, wanted in plan():
+        tries = min(wanted, pulls // (len(suspect.history) + 1) + 1)
+        found.append((_tried(policy, rule, subject, suspect, tries), suspect))
+        if found[-1][0].surprise > _CONVINCING:
             break
-    return max(found, key=lambda witness: witness.surprise)
+    return max((witness for witness, _ in found), key=lambda witness: witness.surprise)
 
 
 def _tried(policy: Policy, rule: Rule, subject: Subject, suspect: Suspect, tries: int) -> Witness:

@@ -59,10 +59,21 @@ def _residual(u: Any, p: Any, target: Any) -> tuple[Any, Any]:
 
 
 @fused
-def _halley(u: Any, p: Any, target: Any) -> Any:
-    """One step, with F' = (q - p)/q and F'' = p (1 - q)/q^2."""
+def _improved(u: Any, p: Any, target: Any) -> Any:
+    """Householder's step of order five. Two of them reach the last digit from the first guess.
+
+    With w = (1 - q)/q, F' = (q - p)/q and F'' = p w (1 + w), and w' = -w (1 + w) gives the rest.
+    Term k is F^(k) / (k! F') times Newton's step to the power k - 1.
+    """
     residual, q = _residual(u, p, target)
-    return u - 2 * residual * (q - p) * q / (2 * (q - p) * (q - p) - residual * p * (1 - q))
+    scale = 1 / (q * (q - p))
+    newton, w = -residual * q * q * scale, (1 - q) * (q - p) * scale
+    twice_second = p * (1 - q) * scale * newton
+    # All three are 24 times the terms, which leaves one division.
+    second, third = 12 * twice_second, -4 * twice_second * newton * (1 + 2 * w)
+    fourth = twice_second * newton * newton * (1 + 6 * w * (1 + w))
+    below = 24 + 3 * second + 2 * third + 6 * twice_second * twice_second + fourth
+    return u + newton * (24 + 2 * second + third) / below
 
 
 def _root(p: Real, surprise: Real, level: Real) -> Real:
@@ -70,8 +81,8 @@ def _root(p: Real, surprise: Real, level: Real) -> Real:
     if not (p.value > 0 and p.value < 1 and level.value > 0):
         return level  # right for p = 0; the other cases are not used
     u, target = _first_guess(p, surprise, level), surprise + level
-    for _ in range(math.ceil(math.log(ctx.prec / 50, 3)) + 3):
-        u = _halley(Real(arb(u.value).mid()), p, target)
+    for _ in range(math.ceil(math.log(ctx.prec / 50, 5)) + 2):
+        u = _improved(Real(arb(u.value).mid()), p, target)
     ball = arb(arb(u.value).mid(), arb(2) ** (64 - ctx.prec))
     if (
         not _residual(Real(ball.lower()), p, target)[0]
@@ -86,7 +97,7 @@ def _root(p: Real, surprise: Real, level: Real) -> Real:
 def _root_in_floats(p: Any, surprise: Any, level: Any) -> Any:
     def solve(p: float, surprise: float, level: float) -> float:
         u, target = _first_guess(p, surprise, level), surprise + level
-        return _halley(_halley(_halley(u, p, target), p, target), p, target)
+        return _improved(_improved(u, p, target), p, target)
 
     return solve
 

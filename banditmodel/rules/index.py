@@ -12,7 +12,7 @@ from flint import fmpq
 from banditmodel import limits
 from banditmodel.counts import Counts, distinct_counts
 from banditmodel.numbers.real import Real
-from banditmodel.rules import index_compiled, index_leaving
+from banditmodel.rules import index_compiled, index_leaving, index_scores
 from banditmodel.rules.failure import evaluated
 from banditmodel.rules.index_compiled import Index
 from banditmodel.rules.rule import (
@@ -95,12 +95,12 @@ class IndexRule(Rule):
     def _tied(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The arms with the best index in floats, the states with NaN, and the exploring chance."""
         scores = np.empty(wins.shape)
-        explore = index_compiled.scoring_kernel(self.index)(
+        explore = index_scores.scoring_kernel(self.index)(
             wins.astype(float, order="C"),
             losses.astype(float, order="C"),
             float(pulls_made(wins, losses)),
             scores,
-            np.empty((self.scores().scratch_rows, wins.shape[1])),
+            np.empty((index_scores.scratch_rows(self.index), wins.shape[1])),
             self._tabled,
         )
         best = scores.max(axis=0)
@@ -131,10 +131,9 @@ class IndexRule(Rule):
 
     def scores(self) -> Scores:
         index = self._simulated
-        rows = 2 * index.summary_length if index.needs_rival else 0
-        return Scores(
-            index_compiled.scorer(index), self._tabled, rows, index.even_ties, index.slack
-        )
+        score, rows = index_scores.scorer(index), index_scores.scratch_rows(index)
+        kept = index_scores.kept(index, alike=not self._kinds.any())
+        return Scores(score, self._tabled, rows, index.even_ties, index.slack, kept)
 
     def pair(self) -> Pair | None:
         return Pair(*index_compiled.pair_parts(self._simulated), self._paired)

@@ -1,4 +1,4 @@
-"""The definition of an index, and the compiled forms that follow from it."""
+"""The definition of an index, and the compiled forms for two arms that follow from it."""
 
 import math
 from functools import cache
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditmodel.compiled.jit import jitable, kernel
+from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import read_tuple, where, write_tuple
 from banditmodel.rules.rule import CHANCE, DOUBT, FREE_ROW, Part
 from banditmodel.rules.ties import SLACK, lowest_tie
@@ -125,65 +125,3 @@ def row_parts(index: Index) -> tuple[Part, Part]:
         return doubts
 
     return open_block, fill
-
-
-@cache
-def scorer(index: Index) -> Part:
-    summary, length, schedule, value, needs_rival = index[:5]
-    lowest = (-math.inf,) * length
-
-    @jitable
-    def score(
-        wins: Any,
-        losses: Any,
-        t: float,
-        keys: Any,
-        runs: int,
-        scores: Any,
-        scratch: Any,
-        params: Any,
-    ) -> float:
-        beliefs, like, shared = params
-        explore, context = schedule(t, shared)
-        stride = wins.shape[1]
-        runners_up = length * stride
-        if needs_rival:
-            for run in range(runs):
-                write_tuple(scratch, run, stride, lowest + lowest)
-            for arm in range(len(wins)):
-                belief = read_tuple(beliefs, arm * len(like), 1, like)
-                for run in range(runs):
-                    own = summary(wins[arm, run], losses[arm, run], belief)
-                    leader = read_tuple(scratch, run, stride, own)
-                    second = read_tuple(scratch, runners_up + run, stride, own)
-                    second = where(
-                        own[0] > leader[0], leader, where(own[0] > second[0], own, second)
-                    )
-                    write_tuple(
-                        scratch, run, stride, where(own[0] > leader[0], own, leader) + second
-                    )
-        for arm in range(len(wins)):
-            belief = read_tuple(beliefs, arm * len(like), 1, like)
-            for run in range(runs):
-                rival = own = summary(wins[arm, run], losses[arm, run], belief)
-                if needs_rival:
-                    leader = read_tuple(scratch, run, stride, own)
-                    second = read_tuple(scratch, runners_up + run, stride, own)
-                    rival = where(own[0] == leader[0], second, leader)
-                scores[arm, run] = value(own, rival, context)
-        return explore
-
-    return score
-
-
-@cache
-def scoring_kernel(index: Index) -> Part:
-    score = scorer(index)
-
-    @kernel
-    def score_states(
-        wins: Any, losses: Any, t: float, scores: Any, scratch: Any, params: Any
-    ) -> float:
-        return score(wins, losses, t, None, wins.shape[1], scores, scratch, params)
-
-    return score_states

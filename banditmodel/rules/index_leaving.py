@@ -9,21 +9,20 @@ from functools import cache
 from typing import Any
 
 from banditmodel.compiled.jit import jitable
-from banditmodel.compiled.primitives import read_tuple
 from banditmodel.compiled.variates import fraction
 from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.index_scores import arm_summary
 from banditmodel.rules.rule import Part
 
 
 @cache
 def parts(index: Index, in_bulk: bool) -> tuple[Part, Part]:
     """Exploring pulls are candidates, unless the rate is steady and they are drawn `in_bulk`."""
-    summary, _, schedule, value = index[:4]
+    summary, schedule, value = arm_summary(index.summary), index.schedule, index.value
 
     @jitable
     def at(wins: float, losses: float, arm: int, context: Any, params: Any) -> float:
-        beliefs, like, _ = params
-        own = summary(wins, losses, read_tuple(beliefs, arm * len(like), 1, like))
+        own = summary(wins, losses, arm, params)
         return value(own, own, context)
 
     @jitable

@@ -55,6 +55,17 @@ class Rows(NamedTuple):
 CHANCE, DOUBT, FREE_ROW = range(3)
 
 
+class Kept(NamedTuple):
+    """Scores without randomness, from a summary of each arm that only a pull of it changes."""
+
+    summary: Part  # (wins, losses, arm, params) -> a tuple of `length` floats
+    length: int
+    # Like `Scores.score`, with the summaries in place of wins and losses: member j of arm k is in
+    # row j * arms + k. Scores come last in that table, so a summary can be its own score.
+    score: Part
+    rows: int  # of that table, for each arm
+
+
 class Scores(NamedTuple):
     """Any number of arms, for many runs: the arm with the largest score is pulled."""
 
@@ -65,6 +76,7 @@ class Scores(NamedTuple):
     scratch_rows: int = 0
     even_ties: bool = True
     slack: float = 0.0  # scores this near, relatively, are tied
+    kept: Kept | None = None
 
 
 class Leaving(NamedTuple):

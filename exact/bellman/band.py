@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditmodel.work import Advance, Workers, task
-from exact import memory
 from exact.bellman import band_tile
 from exact.bellman.problem import MEND, Problem
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.compiled.jit import jitable, kernel
 from banditmodel.compiled.primitives import where
 from banditmodel.work import Workers, task
-from exact import memory
 from exact.bellman.problem import MEND, Problem
 from exact.bellman.shapes import Shape, children, count_states, layers_of_shapes, size_of
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.work import task
-from exact import memory
 from exact.bellman.problem import MEND, Problem
 from exact.bellman.shapes import Shape, children, count_states, layers_of_shapes, size_of
 

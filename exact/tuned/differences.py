@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.compiled.jit import jitable, kernel
 from banditmodel.numbers.systems import Floats
 from banditmodel.rules.rule import Pair, Part
 from banditmodel.world import World
-from exact import memory, tile
 from exact.budget import droppable_mass
+from exact.tuned import blocks
 
 CELL_COST = 4  # in cells of a tile
 _LEAST, _END, _PLACE = range(3)  # a row's range of leads, and where its flows are packed
@@ -47,7 +48,7 @@ def _layer_kernel(chance: Part) -> Part:
         means, stays, params, droppable = model
         packed = 0
         for row in range(len(rows) + 1):
-            least, end = (0, 1) if t == 0 else (tile.FAR, -tile.FAR)
+            least, end = (0, 1) if t == 0 else (blocks.FAR, -blocks.FAR)
             for arm in range(2):
                 if 0 <= row - arm < len(rows) and rows[row - arm, _LEAST] < rows[row - arm, _END]:
                     least = min(least, rows[row - arm, _LEAST] - arm)
@@ -65,13 +66,13 @@ def _layer_kernel(chance: Part) -> Part:
                     _add(mass[arm if stays[0] else 2][at + 1 - 2 * arm :], source, means[arm][0])
                     _add(mass[arm if stays[1] else 2][at:], source, means[arm][1])
             decide(mass, least, t - 2 * (base + row), t, params)
-            sums[tile.FIRST_ARM] += tile.summed(mass[0])
-            sums[tile.SECOND_ARM] += tile.summed(mass[1])
-            sums[tile.CELLS] += CELL_COST * (width + 40)
+            sums[blocks.FIRST_ARM] += blocks.summed(mass[0])
+            sums[blocks.SECOND_ARM] += blocks.summed(mass[1])
+            sums[blocks.CELLS] += CELL_COST * (width + 40)
             for at in range(width):
                 mass[2][at] = mass[0][at] + mass[1][at]
-            low, high, dropped = tile.shrink(mass[2], width, droppable / (2 * len(rows) + 2))
-            sums[tile.DROPPED] += dropped
+            low, high, dropped = blocks.shrink(mass[2], width, droppable / (2 * len(rows) + 2))
+            sums[blocks.DROPPED] += dropped
             new_rows[row, _LEAST], new_rows[row, _END], new_rows[row, _PLACE] = (
                 least + low,
                 least + high,
@@ -95,17 +96,17 @@ def run(
     numbers: Floats,
     reached: Callable[[int], None],
 ) -> tuple[np.ndarray, int]:
-    """A row of `tile.TOTALS` for each pull, and the most bytes held."""
-    step, totals = _layer_kernel(pair.chance), np.zeros((horizon, tile.TOTALS))
+    """A row of `blocks.TOTALS` for each pull, and the most bytes held."""
+    step, totals = _layer_kernel(pair.chance), np.zeros((horizon, blocks.TOTALS))
     means, droppable = (world.weights(0), world.weights(1)), droppable_mass(world, horizon, numbers)
     rows, base = np.empty((0, 3), np.int64), 0
     flows, spare, work = np.empty((2, 0)), np.empty((2, 0)), np.empty((3, horizon + 8))
     for t in range(horizon):
         live = rows[:, _LEAST] < rows[:, _END]
-        starts = np.where(live, rows[:, _LEAST], tile.FAR)
-        ends = np.where(live, rows[:, _END], -tile.FAR)
-        spans = np.maximum(np.append(ends, -tile.FAR), np.append(-tile.FAR, ends)) - np.minimum(
-            np.append(starts, tile.FAR), np.append(tile.FAR, starts)
+        starts = np.where(live, rows[:, _LEAST], blocks.FAR)
+        ends = np.where(live, rows[:, _END], -blocks.FAR)
+        spans = np.maximum(np.append(ends, -blocks.FAR), np.append(-blocks.FAR, ends)) - np.minimum(
+            np.append(starts, blocks.FAR), np.append(blocks.FAR, starts)
         )
         room = int(np.maximum(spans + 2, 1).sum())
         if spare.shape[1] < room:

@@ -1,4 +1,4 @@
-"""Refusing an exact job that cannot fit in memory."""
+"""Refusing a job that cannot fit in memory."""
 
 from contextlib import suppress
 from functools import cache
@@ -7,7 +7,6 @@ from pathlib import Path
 import psutil
 
 from banditmodel.errors import TooLargeError
-from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 
 SIMULATE = "use --method simulate, or a shorter horizon"
 _ALWAYS_FITS = 2**28
@@ -30,13 +29,3 @@ def require(size: float, mend: str = SIMULATE, job: str = "the exact answer") ->
         raise TooLargeError(
             f"{job} needs {shown} GB of memory, and {capacity() / 1e9:.3g} GB can be had; {mend}"
         )
-
-
-def state_bytes(arms: int, numbers: NumberSystem, t: int, denominators_grow: bool) -> float:
-    """The general chain's peak memory for each state of a layer."""
-    if isinstance(numbers, Floats):
-        return 90.0 * arms
-    fraction = 2 * t + 0.15 * t * t * denominators_grow
-    return (3 * arms + 4) * (
-        120 + (0.5 * numbers.digits if isinstance(numbers, Precise) else fraction)
-    )

@@ -1,9 +1,8 @@
 """The forward recursion for two arms in floats, on one tile of blocks.
 
-The states with given pulls of each arm form a block: rows count the wins of arm 1 and columns
-those of arm 0. A block passes its flow on arm 0 to the next block along, and its flow on arm 1
-to the next block up. Within a tile both flows are updated in place and stay in cache: each step
-shifts a flow's origin so that a cell overwrites the one whose win feeds it.
+A block passes its flow on arm 0 to the next block along, and its flow on arm 1 to the next block
+up. Within a tile both flows are updated in place and stay in cache: each step shifts a flow's
+origin so that a cell overwrites the one whose win feeds it.
 
 A decision that may cover n pulls gives each flow n slots. Slot t mod n takes the decisions
 made at pull t. Cells outside a flow's box are always zero.
@@ -17,15 +16,23 @@ import numpy as np
 from banditmodel.compiled.jit import jitable, kernel, outlined
 from banditmodel.compiled.primitives import write_tuple
 from banditmodel.compiled.vectors import WIDTH, larger, load, padded, spread, store, total
-from banditmodel.rules.rule import CHANCE, DOUBT, Part
+from banditmodel.rules.rule import CHANCE, Part
+from exact.tuned.blocks import (
+    CELLS,
+    DOUBTED,
+    DROPPED,
+    EMPTY,
+    FIRST_ARM,
+    REWARD,
+    SECOND_ARM,
+    arrival,
+    shrink,
+)
+from exact.tuned.doubts import note_doubts
 
 ALONG, UP = 16, 32  # a tile's blocks in pulls of arm 0 and of arm 1
 IN, OUT = np.bool_(False), np.bool_(True)  # not literals, which would each be compiled apart
 OVERHEAD = (40, 10)  # a block costs as much as if it had this many more columns and rows
-FAR = 1 << 40
-EMPTY = (FAR, -FAR, FAR, -FAR)  # a box is (first row, end row, first column, end column)
-# Columns of the totals for each pull.
-FIRST_ARM, SECOND_ARM, REWARD, DROPPED, DOUBTED, CELLS, TOTALS = range(7)
 # Rows of working space.
 _WIN, _LOSE, _MEAN, _COLUMN_MASS, _RELEASED, _ROW_MASS, WORK_ROWS = range(7)
 
@@ -50,30 +57,6 @@ def _exchange(
 
 
 @outlined
-def shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float]:
-    """The range left when each end gives up at most `droppable`, and the mass given up."""
-    start, end, head, tail = 0, length, 0.0, 0.0
-    while start < end and head + masses[start] <= droppable:
-        head += masses[start]
-        start += 1
-    while start < end and tail + masses[end - 1] <= droppable:
-        tail += masses[end - 1]
-        end -= 1
-    return start, end, head + tail
-
-
-@jitable
-def summed(masses: Any) -> float:
-    sums, whole = spread(0.0), len(masses) & -WIDTH
-    for at in range(0, whole, WIDTH):
-        sums = sums + load(masses, at)
-    rest = total(sums)
-    for at in range(whole, len(masses)):
-        rest += masses[at]
-    return rest
-
-
-@outlined
 def _clear(frames: Any, corner: int, frame: Any, rows: int, columns: int, kept: Any) -> None:
     """Zero the cells of a block that lie outside the box `kept`."""
     for slot in range(frame[4]):
@@ -88,42 +71,6 @@ def _clear(frames: Any, corner: int, frame: Any, rows: int, columns: int, kept: 
                 for column in range(kept[3], columns, WIDTH):
                     store(frames, place + column, spread(0.0))
             place += frame[2]
-
-
-@outlined
-def _note_doubts(
-    doubts: Any, block: Any, wins: int, flows: Any, scratch: Any, negligible: float
-) -> float:
-    """List the doubtful states of a row, and return the mass of those too light to matter.
-
-    `doubts[0, 0]` counts them, even past the end of the list.
-    """
-    pulls, other_pulls, least, columns, _ = block
-    unlisted = 0.0
-    for column in range(columns):
-        mass = (flows[0][column] + flows[1][column]) * scratch[DOUBT, column]
-        if mass <= negligible:
-            unlisted += mass
-            continue
-        doubts[0, 0] += 1
-        if doubts[0, 0] < len(doubts):
-            entry = doubts[int(doubts[0, 0])]
-            entry[0], entry[1], entry[2], entry[3] = least + column, wins, pulls, other_pulls
-            entry[4], entry[5] = scratch[CHANCE, column], mass
-    return unlisted
-
-
-@jitable
-def _arrival(weights: Any, wins: int, pulls: int) -> tuple[float, float, float]:
-    """For an arm with these counts: the chances of the win and of the loss that lead here, and
-    of a win next. Each is (weight + slope * count) / (both weights + slope * pulls)."""
-    win, lose, size, slope = weights
-    before, now = 1 / (size + slope * max(pulls - 1, 0)), 1 / (size + slope * pulls)
-    return (
-        (win + slope * (wins - 1)) * before,
-        (lose + slope * (pulls - 1 - wins)) * before,
-        (win + slope * wins) * now,
-    )
 
 
 @cache
@@ -198,14 +145,14 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
         weights, params, negligible, seeded = model
         stride, size, slots = frame[2:]
         for column in range(columns):
-            arrival = _arrival(weights[0], min(least + column, pulls), pulls)
-            write_tuple(work, column, work.shape[1], (*arrival, 0.0))
+            chances = arrival(weights[0], min(least + column, pulls), pulls)
+            write_tuple(work, column, work.shape[1], (*chances, 0.0))
         open_block(block, rows, scratch, params)
         newest = (pulls + other_pulls) % slots
         firsts = seconds = rewards = zero = spread(0.0)
         for row in range(rows):
             doubtful = fill(block, row, scratch, params)
-            other = _arrival(weights[1], other_least + row, other_pulls)
+            other = arrival(weights[1], other_least + row, other_pulls)
             along, up, flows = (
                 places[0] + row * stride,
                 places[1] + row * stride,
@@ -227,7 +174,7 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 work[_ROW_MASS, 0] = work[_COLUMN_MASS, 0] = 1.0
             if doubtful:
                 decided = (frames[along:], frames[up:])
-                sums[DOUBTED] += _note_doubts(
+                sums[DOUBTED] += note_doubts(
                     doubts, block, other_least + row, decided, scratch, negligible
                 )
         sums[FIRST_ARM] += total(firsts)

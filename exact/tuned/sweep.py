@@ -1,13 +1,14 @@
 """The tuned path for two arms in floats: waves of tiles, shared among threads."""
 
 import math
-import threading
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats
@@ -15,9 +16,11 @@ from banditmodel.policy import Policy
 from banditmodel.rules.rule import Rule
 from banditmodel.work import Workers
 from banditmodel.world import World
-from exact import memory, tile
-from exact.budget import droppable_mass, settled
-from exact.tile import ALONG, UP
+from exact.budget import droppable_mass
+from exact.tuned import tile
+from exact.tuned.blocks import EMPTY, TOTALS, Flows, Space
+from exact.tuned.doubts import settle, with_doubts
+from exact.tuned.tile import ALONG, UP
 
 _MOST_SLOTS = 64
 
@@ -49,25 +52,17 @@ def schedule(policy: Policy) -> Schedule | None:
     return Schedule(len(lefts), (stays[0], stays[-1]))
 
 
-class Flows(NamedTuple):
-    """One block's flows."""
-
-    pulls: tuple[int, int]  # of each arm, before this pull
-    least: tuple[int, int]  # wins of each arm in the first cell
-    on_arm: np.ndarray  # (arm, wins of arm 1, wins of arm 0)
-
-
 class _Edge(NamedTuple):
     boxes: np.ndarray
     cells: np.ndarray
 
 
 def _no_flows() -> list[_Edge]:
-    return [_Edge(np.tile(tile.EMPTY, (blocks, 1)), np.empty(0)) for blocks in (UP, ALONG)]
+    return [_Edge(np.tile(EMPTY, (blocks, 1)), np.empty(0)) for blocks in (UP, ALONG)]
 
 
 class Sweep:
-    """`run` gives a row of `tile.TOTALS` for each pull from `start` to the horizon."""
+    """`run` gives a row of `TOTALS` for each pull from `start` to the horizon."""
 
     def __init__(
         self, rule: Rule, plan: Schedule, world: World, horizon: int, numbers: Floats, start: Counts
@@ -79,7 +74,7 @@ class Sweep:
         self.model = ((world.weights(0), world.weights(1)), rows.params)
         self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
         self.scratch = rows.scratch
-        self.space = threading.local()
+        self.space = Space()
         self.peak_bytes = 0
 
     def run(
@@ -90,7 +85,7 @@ class Sweep:
     ) -> np.ndarray:
         """`watch` is a pull from which on to show each block, and the function to show it to."""
         self.since = watch[0] if watch else self.pulls
-        totals = np.zeros((self.pulls + ALONG + UP, tile.TOTALS))
+        totals = np.zeros((self.pulls + ALONG + UP, TOTALS))
         doubts = [np.empty((0, 6))]
         # A tile is named by its first block's pulls since the start, and waits with its two edges.
         waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(_no_flows)
@@ -115,11 +110,15 @@ class Sweep:
                     for p in sorted(waiting)
                     if p[0] // ALONG + p[1] // UP == ready
                 ]
-        self._settle(np.concatenate(doubts), totals)
+        settle(self.rule, np.concatenate(doubts), totals, self.start.t)
         return totals[: self.pulls]
 
     def _run_tile(self, job: tuple[tuple[int, int], list[_Edge]]) -> Any:
-        place, edges = job
+        (edges, totals, blocks), doubts = with_doubts(self.space, partial(self._attempt, *job))
+        job[1].clear()  # frees the flows that came in
+        return job[0], edges, totals, doubts, blocks
+
+    def _attempt(self, place: tuple[int, int], edges: list[_Edge], doubts: np.ndarray) -> Any:
         every, seed = np.concatenate([edge.boxes for edge in edges]), place == (0, 0)
         boxes = every[:UP], every[UP:]
         (top, _, left, _), (_, bottom, _, right) = (
@@ -133,17 +132,13 @@ class Sweep:
         stride = padded(right - left + 2 * ALONG + 3 * WIDTH) | WIDTH
         height, slots = bottom - top + 2 * UP + 3, self.plan.slots
         size, pitch = height * stride, padded(max(stride + height, self.scratch[1])) | WIDTH
-        totals, doubts = (
-            np.zeros((ALONG + UP, tile.TOTALS)),
-            self._zeros("doubts", 6).reshape(-1, 6),
-        )
-        doubts[0, 0] = 0
-        leaving = self._zeros("leaving", (ALONG + UP) * slots * size)
-        since, logged = self.since - sum(place), np.tile(tile.EMPTY, (UP, ALONG, 1))
+        totals = np.zeros((ALONG + UP, TOTALS))
+        leaving = self.space.zeros("leaving", (ALONG + UP) * slots * size)
+        since, logged = self.since - sum(place), np.tile(EMPTY, (UP, ALONG, 1))
         watched = min(ALONG * UP, ALONG * max(self.pulls - self.since, 0)) * (since < ALONG + UP)
-        log = self._zeros("log", 2 * watched * slots * size + 1)
+        log = self.space.zeros("log", 2 * watched * slots * size + 1)
         space = (
-            self._zeros("frames", (1 + ALONG) * slots * size),
+            self.space.zeros("frames", (1 + ALONG) * slots * size),
             leaving,
             aligned_zeros(tile.WORK_ROWS, pitch),
             aligned_zeros(self.scratch[0], pitch),
@@ -156,21 +151,11 @@ class Sweep:
         frame, cells = (top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
         droppable = self.droppable[sum(place) :]
         along, end = self.kernel(corner, boxes, cells, frame, space, (*self.model, seed), droppable)
-        found = int(doubts[0, 0])
-        if found >= len(doubts):
-            self._zeros("doubts", 6 * (found + 1))
-            return self._run_tile(job)
-        edges[:] = (
+        edges = [
             _Edge(boxes[0], leaving[:along].copy()),
             _Edge(boxes[1], leaving[along:end].copy()),
-        )
-        return (
-            place,
-            edges,
-            totals,
-            doubts[1 : found + 1].copy(),
-            self._unpacked(corner, log, logged),
-        )
+        ]
+        return edges, totals, self._unpacked(corner, log, logged)
 
     def _unpacked(self, corner: tuple[int, int], log: np.ndarray, boxes: np.ndarray) -> list[Flows]:
         blocks, at = [], 0
@@ -181,24 +166,3 @@ class Sweep:
             cells = log[at : (at := at + math.prod(shape))].reshape(shape)
             blocks.append(Flows(pulls, (left, top), cells[..., : right - left].sum(axis=1)))
         return blocks
-
-    def _zeros(self, name: str, length: int) -> np.ndarray:
-        """This thread's reusable space. Tiles leave the frames zero."""
-        if len(getattr(self.space, name, ())) < length:
-            setattr(self.space, name, aligned_zeros(2 * length))
-        return getattr(self.space, name)
-
-    def _settle(self, doubts: np.ndarray, totals: np.ndarray) -> None:
-        """Count as doubted whatever mass an exact decision would have sent elsewhere."""
-        if not len(doubts):
-            return
-        states, used, mass = doubts[:, :4].astype(np.int64), doubts[:, 4], doubts[:, 5]
-        wins, pulls = states.T[:2], states.T[2:]
-        times = pulls.sum(axis=0)
-        order = np.argsort(times, kind="stable")
-        for at in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
-            chances, unsettled = settled(self.rule, wins[:, at], pulls[:, at] - wins[:, at])
-            wrong = np.where(unsettled, 1, np.abs(chances[0] - used[at]))
-            totals[times[at[0]] - self.start.t, tile.DOUBTED] += mass[at] @ (
-                wrong * (wrong > 1e-15)
-            )

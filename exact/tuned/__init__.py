@@ -1,0 +1,1 @@
+"""Faster forms of the forward recursion, for two arms in floats."""

@@ -1,0 +1,227 @@
+"""One batch of the forward recursion, for a range of blocks.
+
+With A and B for one pull of each arm, and m and P the mass and arm 0's chance as a batch of b pulls
+begins, the block that it ends in is the sum over k of
+
+    A^k B^(b - k) [m C(b, k) P^k (1 - P)^(b - k)]     from the block with k fewer pulls of arm 0.
+
+A and B commute, so neighbouring terms are added as soon as they have had the same pulls. Pairing
+them like the carries of a binary counter takes about b log b pulls in place of b^2.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.functions import fast_exp, fast_log
+from banditmodel.compiled.jit import jitable, kernel, outlined
+from banditmodel.compiled.primitives import where, write_tuple
+from banditmodel.compiled.vectors import WIDTH, load, padded, spread, store
+from banditmodel.numbers.maths import IMPOSSIBLE
+from banditmodel.rules.rule import CHANCE, Part
+from exact.tuned.blocks import (
+    CELLS,
+    DOUBTED,
+    DROPPED,
+    FAR,
+    FIRST_ARM,
+    REWARD,
+    SECOND_ARM,
+    arrival,
+    shrink,
+    summed,
+)
+from exact.tuned.doubts import note_doubts
+
+# A block is its box and its pulls; its cell (row, column) lies at ORIGIN + row * PITCH + column.
+# A term of the sum also counts the blocks that it stands for.
+TOP, BOTTOM, LEFT, RIGHT, PULLS, OTHER_PULLS, ORIGIN, PITCH, MERGED, FIELDS = range(10)
+_WIN, _LOSE, _MEAN, _ROW_MASS, _COLUMN_MASS, _CHOSEN, _OTHER, WORK_ROWS = range(8)
+TERM_COST, DECISION_COST = 4, 8  # of a cell, in pulls of one
+_ADD, _REPLACE = np.bool_(True), np.bool_(False)  # literals would each be compiled apart
+_NEGLIGIBLE = -200.0  # a log chance
+
+
+@kernel
+def frame_targets(old: Any, size: int, new: Any) -> None:
+    """Give each new block the box that holds all that can reach it."""
+    for target in range(len(new)):
+        write_tuple(new, target * FIELDS, 1, (FAR, -FAR, FAR, -FAR))
+    for source in old:
+        for k in range(size + 1):
+            box = new[source[PULLS] + k - old[0, PULLS]]
+            box[TOP], box[LEFT] = min(box[TOP], source[TOP]), min(box[LEFT], source[LEFT])
+            box[BOTTOM] = max(box[BOTTOM], source[BOTTOM] + size - k)
+            box[RIGHT] = max(box[RIGHT], source[RIGHT] + k)
+
+
+@outlined
+def _pull_up_to(
+    frames: Any, term: Any, pulls: int, other_pulls: int, weights: Any, work: Any
+) -> int:
+    """In place, from the far end. Returns the cells stepped."""
+    cells, pitch, span = 0, term[PITCH], work.shape[1]
+    for made in range(term[PULLS] + 1, pulls + 1):
+        term[RIGHT] += 1
+        columns = padded(term[RIGHT] - term[LEFT])
+        for column in range(columns):
+            write_tuple(
+                work, column, span, arrival(weights[0], min(term[LEFT] + column, made), made)
+            )
+        for row in range(term[TOP], term[BOTTOM]):
+            place = term[ORIGIN] + row * pitch + term[LEFT]
+            for column in range(columns - WIDTH, -1, -WIDTH):
+                won = load(frames, place + column - 1) * load(work, _WIN * span + column)
+                lost = load(frames, place + column) * load(work, _LOSE * span + column)
+                store(frames, place + column, won + lost)
+        cells += (columns + WIDTH) * (term[BOTTOM] - term[TOP] + 10)
+    for made in range(term[OTHER_PULLS] + 1, other_pulls + 1):
+        term[BOTTOM] += 1
+        for row in range(term[BOTTOM] - 1, term[TOP] - 1, -1):
+            win, lose, _ = arrival(weights[1], row, made)
+            place = term[ORIGIN] + row * pitch
+            for at in range(place + term[LEFT], place + term[RIGHT], WIDTH):
+                store(frames, at, load(frames, at - pitch) * win + load(frames, at) * lose)
+        cells += (term[RIGHT] - term[LEFT] + 2 * WIDTH) * (term[BOTTOM] - term[TOP])
+    term[PULLS], term[OTHER_PULLS] = pulls, other_pulls
+    return cells
+
+
+@outlined
+def _move(frames: Any, term: Any, cells: Any, block: Any, adding: Any) -> None:
+    """Put the term in `block`, and leave its frame zero."""
+    for row in range(term[TOP], term[BOTTOM]):
+        source, target = term[ORIGIN] + row * term[PITCH], block[ORIGIN] + row * block[PITCH]
+        for column in range(term[LEFT], term[RIGHT], WIDTH):
+            there = load(cells, target + column) if adding else spread(0.0)
+            store(cells, target + column, there + load(frames, source + column))
+            store(frames, source + column, spread(0.0))
+
+
+@jitable
+def _weigh(frames: Any, term: Any, cells: Any, source: Any, split: Any) -> bool:
+    """Start a term from a block. False if it has no mass."""
+    (pulls, other_pulls, log_ways), columns, mass = split, source[RIGHT] - source[LEFT], 0.0
+    for row in range(source[TOP], source[BOTTOM]):
+        at = source[ORIGIN] + row * source[PITCH] + source[LEFT]
+        masses, firsts, seconds = cells[0, at:], cells[1, at:], cells[2, at:]
+        out = frames[term[ORIGIN] + row * term[PITCH] + source[LEFT] :][: padded(columns)]
+        for column in range(len(out)):
+            level = log_ways + (pulls * firsts[column] + other_pulls * seconds[column])
+            share = masses[column] * fast_exp(max(level, _NEGLIGIBLE))
+            out[column] = where((level > _NEGLIGIBLE) & (column < columns), share, 0.0)
+        mass += summed(out)
+    for field in range(OTHER_PULLS + 1):
+        term[field] = source[field]
+    term[MERGED] = 1
+    return mass > 0
+
+
+@outlined
+def _trim(masses: Any, block: Any, droppable: float, work: Any) -> float:
+    rows, columns, span = block[BOTTOM] - block[TOP], block[RIGHT] - block[LEFT], work.shape[1]
+    for column in range(0, columns, WIDTH):
+        store(work, _COLUMN_MASS * span + column, spread(0.0))
+    for row in range(rows):
+        at = block[ORIGIN] + (block[TOP] + row) * block[PITCH] + block[LEFT]
+        work[_ROW_MASS, row] = summed(masses[at : at + padded(columns)])
+        for column in range(0, columns, WIDTH):
+            place = _COLUMN_MASS * span + column
+            store(work, place, load(work, place) + load(masses, at + column))
+    low, high, from_rows = shrink(work[_ROW_MASS], rows, droppable / 4)
+    near, far, from_columns = shrink(work[_COLUMN_MASS], columns, droppable / 4)
+    block[TOP], block[BOTTOM] = block[TOP] + low, block[TOP] + (high if near < far else low)
+    block[LEFT], block[RIGHT] = block[LEFT] + near, block[LEFT] + far
+    return from_rows + from_columns
+
+
+@kernel
+def gather(old: Any, new: Any, log_ways: Any, model: Any, space: Any, sums: Any) -> None:
+    """`old` and `new` are (blocks, cells). Planes of cells hold m, ln P and ln(1 - P)."""
+    (sources, cells), (targets, fresh), (weights, droppable) = old, new, model
+    (frames, terms, work), size = space, len(log_ways) - 1
+    for at in range(len(targets)):
+        target, depth, stepped = targets[at], 0, 0
+        pitch = padded(target[RIGHT] - target[LEFT] + WIDTH) + WIDTH
+        area = (target[BOTTOM] - target[TOP] + 2) * pitch
+        for source in range(len(sources) + 1):
+            last = source == len(sources)
+            k = -1 if last else target[PULLS] - sources[source, PULLS]
+            if 0 <= k <= size:
+                term = terms[depth]
+                term[ORIGIN] = depth * area + (1 - target[TOP]) * pitch + WIDTH - target[LEFT]
+                term[PITCH] = pitch
+                split = (float(k), float(size - k), log_ways[k])
+                depth += _weigh(frames, term, cells, sources[source], split)
+                stepped += TERM_COST * (term[BOTTOM] - term[TOP]) * (term[RIGHT] - term[LEFT] + 16)
+            while depth > 1 and (last or terms[depth - 1, MERGED] == terms[depth - 2, MERGED]):
+                lower, upper, depth = terms[depth - 2], terms[depth - 1], depth - 1
+                for term in (lower, upper):
+                    met = (upper[PULLS], lower[OTHER_PULLS])
+                    stepped += _pull_up_to(frames, term, met[0], met[1], weights, work)
+                _move(frames, upper, frames, lower, _ADD)
+                lower[TOP], lower[LEFT] = min(lower[TOP], upper[TOP]), min(lower[LEFT], upper[LEFT])
+                lower[BOTTOM] = max(lower[BOTTOM], upper[BOTTOM])
+                lower[RIGHT] = max(lower[RIGHT], upper[RIGHT])
+                lower[MERGED] += upper[MERGED]
+        target[BOTTOM] = target[TOP]
+        if depth:
+            term = terms[0]
+            stepped += _pull_up_to(frames, term, target[PULLS], target[OTHER_PULLS], weights, work)
+            _move(frames, term, fresh[0], target, _REPLACE)
+            for side in range(4):
+                target[side] = term[side]
+            sums[at, DROPPED] = _trim(fresh[0], target, droppable, work)
+        sums[at, CELLS] = stepped
+
+
+@cache
+def decision_kernel(open_block: Part, fill: Part) -> Part:
+    @kernel
+    def decide(blocks: Any, cells: Any, model: Any, space: Any, sums: Any) -> None:
+        """Fill in each cell's chances, and add up what each pull of the batch does on average."""
+        (weights, params, negligible), (work, scratch, doubts) = model, space
+        for at in range(len(blocks)):
+            own, totals = blocks[at], sums[at]
+            rows, width = own[BOTTOM] - own[TOP], own[RIGHT] - own[LEFT]
+            if rows <= 0:
+                continue
+            block = (own[PULLS], own[OTHER_PULLS], own[LEFT], padded(width), own[TOP])
+            for column in range(block[3]):
+                work[_MEAN, column] = arrival(weights[0], own[LEFT] + column, block[0])[2]
+            open_block(block, rows, scratch, params)
+            chosen, other, reward = work[_CHOSEN], work[_OTHER], work[_WIN]
+            firsts_sum = seconds_sum = rewards = doubted = 0.0
+            for row in range(rows):
+                doubtful = fill(block, row, scratch, params)
+                place = own[ORIGIN] + (own[TOP] + row) * own[PITCH] + own[LEFT]
+                masses, firsts, seconds = cells[0, place:], cells[1, place:], cells[2, place:]
+                for column in range(block[3]):
+                    first = scratch[CHANCE, column]
+                    firsts[column] = where(first > 1e-300, fast_log(first), IMPOSSIBLE)
+                    seconds[column] = where(first < 1, fast_log(1 - first), IMPOSSIBLE)
+                for column in range(block[3]):
+                    chosen[column] = where(
+                        column < width, masses[column] * scratch[CHANCE, column], 0.0
+                    )
+                for column in range(block[3]):
+                    other[column] = where(column < width, masses[column] - chosen[column], 0.0)
+                for column in range(block[3]):
+                    reward[column] = chosen[column] * work[_MEAN, column]
+                on_second = summed(other[: block[3]])
+                firsts_sum, seconds_sum = (
+                    firsts_sum + summed(chosen[: block[3]]),
+                    seconds_sum + on_second,
+                )
+                other_mean = arrival(weights[1], own[TOP] + row, block[1])[2]
+                rewards += summed(reward[: block[3]]) + on_second * other_mean
+                if doubtful:
+                    flows = (chosen, other)
+                    doubted += note_doubts(
+                        doubts, block, own[TOP] + row, flows, scratch, negligible
+                    )
+            totals[FIRST_ARM], totals[SECOND_ARM] = firsts_sum, seconds_sum
+            totals[REWARD], totals[DOUBTED] = rewards, doubted
+
+    return decide

@@ -1,0 +1,75 @@
+"""From each arm's score to the arm that each run pulls, eight runs at a time."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from banditmodel.compiled.jit import jitable
+from banditmodel.compiled.primitives import where
+from banditmodel.compiled.randomness import uniform
+from banditmodel.compiled.vectors import (
+    WIDTH,
+    at_most,
+    larger,
+    largest,
+    load,
+    smaller,
+    spread,
+    store,
+)
+from banditmodel.rules.rule import Part
+from montecarlo.lanes import STRIDE
+
+
+@jitable
+def _best(scores: Any, run: int) -> Any:
+    even = odd = load(scores, (len(scores) - 1) * STRIDE + run)  # two chains, to overlap them
+    for arm in range(0, len(scores) - 1, 2):
+        even = larger(even, load(scores, arm * STRIDE + run))
+        odd = larger(odd, load(scores, (arm + 1) * STRIDE + run))
+    return larger(even, odd)
+
+
+@cache
+def chooser(even_ties: bool, slack: float) -> Part:
+    @jitable
+    def choose(scores: Any, keys: Any, runs: int, explore: float, chosen: Any) -> None:
+        """One of the arms with the best score, or a uniform arm when exploring."""
+        arms = len(scores)
+        for run in range(runs):
+            chosen[run] = uniform(keys[run], -1) if even_ties else 0.0
+        for run in range(0, runs, WIDTH):
+            level = _best(scores, run)
+            if slack:
+                level = smaller(level * (1 - slack), level * (1 + slack))
+            ties, onward = spread(0.0), spread(0.0)  # the arms from the chosen one on
+            for arm in range(arms):
+                ties = ties + at_most(level, load(scores, arm * STRIDE + run))
+                onward = onward + ties
+            if largest(ties) > 1:
+                place, ties, onward = ties * load(chosen, run), spread(0.0), spread(0.0)
+                for arm in range(arms):
+                    ties = ties + at_most(level, load(scores, arm * STRIDE + run))
+                    onward = onward + (1.0 - at_most(ties, place))
+            store(chosen, run, arms - larger(onward, 1.0))  # stays in range, should scores be NaN
+        for run in range(runs if explore > 0 else 0):
+            anywhere = np.floor(arms * uniform(keys[run], -2))
+            chosen[run] = where(uniform(keys[run], -3) < explore, anywhere, chosen[run])
+
+    return choose
+
+
+@jitable
+def unanswered(scores: Any, runs: int, left: Any) -> int:
+    """A run that has no pulls `left` of its decision, and a score of NaN; or -1."""
+    failures = 0
+    for arm in range(len(scores)):
+        for run in range(runs):
+            failures += math.isnan(scores[arm, run]) & (left[run] == 0)
+    for run in range(runs if failures else 0):
+        for arm in range(len(scores)):
+            if math.isnan(scores[arm, run]) and left[run] == 0:
+                return run
+    return -1
