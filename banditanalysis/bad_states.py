@@ -65,7 +65,7 @@ def bad_states(
             for x, most in ((float(chances[-1]), 1), (float(chances[1:].sum()), decisions))
         )
         return chance, time
-    if sampling.out_of_reach(seconds := sampling.stepping_seconds(world, pulls), question):
+    if sampling.out_of_reach(seconds := sampling.stepping_seconds(policy, 2, pulls), question):
         return None
     runs = question.runs or sampling.default_runs(4 * seconds)
 

@@ -99,12 +99,13 @@ def _endings(
     assert isinstance(question.numbers, Floats)
     numbers = Floats(question.numbers.tolerance / (horizon + 1) ** 2)  # enough for variances too
     exact, policy = question.method == "exact", replace(policy, reducible=False)
+    reach = -(-horizon // policy.batch) * policy.batch + 1  # the last states are needed too
     if question.method == "auto" and (
         isinstance(world, FixedMeans) or horizon <= _MOST_UNDER_PRIOR
     ):
-        exact = cost.affordable(policy, world, horizon, numbers, engines.EXACT_SECONDS)
+        exact = cost.affordable(policy, world, reach, numbers, engines.EXACT_SECONDS)
     if exact:
-        cost.require_memory(policy, world, horizon, numbers)
+        cost.require_memory(policy, world, reach, numbers)
         wins, losses, chance, error = final_counts(
             policy, world, horizon, numbers, question.threads
         )
@@ -112,7 +113,9 @@ def _endings(
         warn_if_wide("each chance", error, question.numbers.tolerance, NEAR_TIES)
         truth = world if isinstance(world, BetaPrior) else world.in_floats[:, None]
         return Endings(wins, losses, chance, truth), error, None
-    runs = question.runs or sampling.default_runs(sampling.stepping_seconds(world, horizon))
+    runs = question.runs or sampling.default_runs(
+        sampling.stepping_seconds(policy, world.arms, horizon)
+    )
     memory.require(120.0 * runs * world.arms, "use fewer runs", "keeping every run")
     wins, losses, means = simulated_endings(
         policy, world, horizon, runs, question.seed, question.threads

@@ -25,11 +25,13 @@ SMOOTH_UP_TO = 1000  # beyond this, one point in 32 already makes a smooth curve
 USUAL_RUNS, _FEWEST_RUNS, _USUAL_SECONDS = 100_000, 512, 20  # seconds on one core
 COVERED_HORIZON = 1000  # coverage has been measured this far, with the usual runs
 _POINTS_PER_DECADE = 8
+_WORTH_A_PILOT = 1.5e-4  # seconds for a run of steps
 
 
-def stepping_seconds(world: World, horizon: int) -> float:
+def stepping_seconds(policy: Policy, arms: int, horizon: int) -> float:
     """Of one run on one core, roughly."""
-    return max(horizon, 1) * 1e-9 * (1 if world.arms == 2 else 5 * world.arms)
+    effort = policy.plan(arms, 0).effort
+    return max(horizon, 1) * 1e-9 * (effort.pair if arms == 2 else 2 + effort.arm * arms)
 
 
 def default_runs(seconds_each: float) -> int:
@@ -64,16 +66,19 @@ class Pace(NamedTuple):
 def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> Pace:
     """Skipping is chosen if a pilot's count of steps says that it is faster, so that every
     machine chooses alike."""
-    stepping = stepping_seconds(world, max(horizons))
-    if stepping > 2e-4 and all(skipping.can_skip(policy, world.arms) for policy in policies):
-        pilots = [_pilot(policy, world, tuple(horizons), stepping) for policy in policies]
-        seconds = sum(block.work for block in pilots) * skipping.STEP_SECONDS
-        if seconds < stepping * len(policies):
+    each = [stepping_seconds(policy, world.arms, max(horizons)) for policy in policies]
+    stepping = sum(each)
+    long_enough = max(each) > _WORTH_A_PILOT and max(horizons) > EVERY_PULL_UP_TO
+    if long_enough and all(skipping.can_skip(policy, world.arms) for policy in policies):
+        steps = [skipping.step_seconds(policy, world.arms) for policy in policies]
+        pilots = [_pilot(policy, world, tuple(horizons), max(each)) for policy in policies]
+        seconds = sum(block.work * step for block, step in zip(pilots, steps, strict=True))
+        if seconds < stepping:
             return Pace(seconds, [block.regrets.mean(axis=1) for block in pilots])
-        if (contested := _contested_seconds(world)) > 0.1 and contested < stepping:
+        if 0.1 * len(policies) < (contested := _contested_steps(world) * sum(steps)) < stepping:
             # Too long for a pilot to finish, yet far shorter than stepping.
-            return Pace(contested * len(policies), [0.0 * block.regrets[:, 0] for block in pilots])
-    return Pace(stepping * len(policies))
+            return Pace(contested, [0.0 * block.regrets[:, 0] for block in pilots])
+    return Pace(stepping)
 
 
 @lru_cache(maxsize=64)
@@ -83,12 +88,12 @@ def _pilot(
     return skipping.pilot(policy, world, _log_spaced(horizons), seconds)
 
 
-def _contested_seconds(world: World) -> float:
+def _contested_steps(world: World) -> float:
     """Nothing can be skipped until the two best arms are told apart, in about 20/gap^2 pulls."""
     if not isinstance(world, FixedMeans):
-        return 1.0
+        return 1e7
     second, best = sorted(world.means)[-2:]
-    return 20 * skipping.STEP_SECONDS / max(float(best - second), 1e-100) ** 2
+    return 20 / max(float(best - second), 1e-100) ** 2
 
 
 class Sampler:

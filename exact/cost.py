@@ -14,15 +14,15 @@ from banditmodel.work import quietly
 from banditmodel.world import FixedMeans, World
 from exact import long_runs
 from exact.chain import Chain
-from exact.pulls import Path, follow, observe, path_for
+from exact.pulls import ASKING_COST, Path, follow, observe, path_for
 from exact.state_table import state_bytes
-from exact.tuned import differences, sweep, tile
+from exact.tuned import batch_step, differences, sweep, tile
 
-# Seconds on two cores: for a cell of a tile, and for each arm in a state or layer of the chain.
-_CELL, _STATE, _LAYER = 3.2e-10, 1.2e-7, 1.5e-4
+# Seconds on two cores: for a cell of a tile or of a batch, and for a move or layer of the chain.
+_CELL, _BATCH_CELL, _MOVE, _LAYER = 3.2e-10, 1.4e-10, 7e-8, 1.5e-4
 _PILOT_SECONDS = 0.1
 _MOST_EXCESS = 1000  # how far `_ceiling` is taken to overshoot, at worst
-_MOST_TILE_EXCESS = 100  # the same for the memory of tiles, whose boxes are never very sparse
+_MOST_TUNED_EXCESS = 100  # the same for the memory of blocks, whose boxes are never very sparse
 _GRID = 512
 
 
@@ -34,47 +34,62 @@ class Cost(NamedTuple):
 def affordable(policy: Policy, world: World, horizon: int, numbers: Floats, seconds: float) -> bool:
     """Whether the job takes at most about `seconds`, in a few gigabytes."""
     limit = Cost(seconds, 3e9)
-    return _within(estimate(policy, world, horizon, numbers, limit), limit)
+    return _within(_enough_to_judge(policy, world, horizon, numbers, limit), limit)
 
 
 def require_memory(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> None:
     limit = Cost(math.inf, memory.capacity())
-    memory.require(estimate(policy, world, horizon, numbers, limit).size)
+    memory.require(_enough_to_judge(policy, world, horizon, numbers, limit).size)
 
 
 def _within(cost: Cost, limit: Cost, factor: float = 1) -> bool:
     return cost.seconds <= factor * limit.seconds and cost.size <= factor * limit.size
 
 
-def estimate(
+def _enough_to_judge(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, limit: Cost
 ) -> Cost:
-    """A ceiling on the cost, refined by short pilot runs if it leaves `limit` in doubt."""
+    """A ceiling on the cost, or an estimate if that leaves `limit` in doubt."""
+    ceiling = _ceiling(
+        policy, world, long_runs.chain_length(policy, world, horizon, numbers), numbers
+    )
+    tuned = path_for(policy, world, numbers) is not Path.CHAIN
+    hopeless = tuned and ceiling.size > _MOST_TUNED_EXCESS * limit.size
+    if _within(ceiling, limit) or hopeless or not _within(ceiling, limit, _MOST_EXCESS):
+        return ceiling
+    return estimate(policy, world, horizon, numbers)
+
+
+@lru_cache(maxsize=256)
+def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
+    """Short pilot runs reach some share of the ceiling, which is taken to follow a power law.
+
+    A policy's own tables are left out, since simulation needs them too.
+    """
     horizon = long_runs.chain_length(policy, world, horizon, numbers)
-    ceiling = _ceiling(policy, world, horizon, numbers)
-    if _within(ceiling, limit) or not _within(ceiling, limit, _MOST_EXCESS):
-        return ceiling
-    if (
-        path_for(policy, world, numbers) is not Path.CHAIN
-        and ceiling.size > _MOST_TILE_EXCESS * limit.size
-    ):
-        return ceiling
-    length = horizon
+    ceiling, length = _ceiling(policy, world, horizon, numbers), horizon
     while length > 2 and _ceiling(policy, world, length, numbers).seconds > _PILOT_SECONDS:
         length = length * 4 // 5
-    length = max(length, 2)
-    earlier, later = ((n, _pilot(policy, world, n, numbers)) for n in (length * 2 // 3, length))
-    while later[1].seconds < _PILOT_SECONDS and (length := length * 3 // 2) < horizon:
-        earlier, later = later, (length, _pilot(policy, world, length, numbers))
-    if later[0] < 3 * policy.batch:  # the pilots saw too little of the batches
+    lengths = [max(length, 2) * 2 // 3, max(length, 2)]
+    pilots = [_pilot(policy, world, n, numbers) for n in lengths]
+    while pilots[-1].seconds < _PILOT_SECONDS:
+        # With many arms, each pull multiplies the states.
+        longer = lengths[-1] + max(lengths[-1] // world.arms, 1)
+        if (
+            longer >= horizon
+            or _ceiling(policy, world, longer, numbers).seconds > 1e4 * pilots[-1].seconds
+        ):
+            break
+        lengths.append(longer)
+        pilots.append(_pilot(policy, world, longer, numbers))
+    if lengths[-1] < 2 * policy.batch and policy.batch > 1:  # too little of the batches was seen
         return ceiling
-    # Follow the power law through the last two pilots.
-    power = math.log(horizon / later[0]) / math.log(later[0] / earlier[0])
-    grown = (
-        b * min(max(b / a, 1), 1e3) ** min(power, 50)
-        for a, b in zip(earlier[1], later[1], strict=True)
+    earlier, later = (
+        np.divide(pilots[at], _ceiling(policy, world, lengths[at], numbers)) for at in (-2, -1)
     )
-    seconds, size = map(min, grown, ceiling)
+    power = max(math.log(horizon / lengths[-1]), 0) / math.log(lengths[-1] / lengths[-2])
+    shares = np.minimum(later * np.minimum(later / earlier, 1) ** power, 1)
+    seconds, size = np.maximum(shares * ceiling, pilots[-1]).tolist()
     return Cost(seconds, max(size, _curve_bytes(world, horizon)))
 
 
@@ -86,7 +101,7 @@ def _pilot(policy: Policy, world: World, horizon: int, numbers: NumberSystem) ->
     with quietly():
         if path_for(policy, world, numbers) is not Path.CHAIN:
             pulls = follow(policy, world, horizon, numbers)
-            return Cost(pulls.work * _CELL * policy.plan(2, 0).effort, max(pulls.peak, 1))
+            return _of_tuned(policy, pulls.work, pulls.peak)
         if isinstance(world, FixedMeans) and world.symbols:
             world = replace(world, means=(0.5,) * world.arms)
         floats = numbers if isinstance(numbers, Floats) else Floats(0)
@@ -94,12 +109,19 @@ def _pilot(policy: Policy, world: World, horizon: int, numbers: NumberSystem) ->
         return _of_chain(policy, world, horizon, numbers, pulls.work, pulls.peak)
 
 
+def _of_tuned(policy: Policy, cells: float, size: float) -> Cost:
+    effort = policy.plan(2, 0).effort.cell
+    if policy.batch > 1:  # the rule is asked only once a batch
+        return Cost(cells * _BATCH_CELL * (1 + (effort - 1) / 4 / policy.batch), size + 1)
+    return Cost(cells * _CELL * effort, size + 1)
+
+
 def _of_chain(
-    policy: Policy, world: World, horizon: int, numbers: NumberSystem, states: float, widest: float
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, moves: float, widest: float
 ) -> Cost:
-    grows = not isinstance(numbers, Floats) and policy.plan(world.arms, 0).denominators_grow
-    seconds = (states * _STATE + horizon * _LAYER) * world.arms
-    return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, grows))
+    rule = policy.plan(world.arms, 0)
+    seconds = moves * _MOVE * min(rule.effort.cell, 50) ** 0.5 + horizon * _LAYER * world.arms
+    return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, rule.denominators_grow))
 
 
 @lru_cache(maxsize=1024)
@@ -123,29 +145,35 @@ def _states(
 
 
 def _ceiling(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
-    trimmed = isinstance(numbers, Floats)
-    states, widest = _states(world, horizon, trimmed, ())
-    plan = sweep.schedule(policy) if path_for(policy, world, numbers) is not Path.CHAIN else None
-    if plan and path_for(policy, world, numbers) is Path.DIFFERENCES:
+    path, trimmed = path_for(policy, world, numbers), isinstance(numbers, Floats)
+    states, widest = _states(world, max(horizon - 1, 0), trimmed, ())
+    plan, size = sweep.schedule(policy), policy.batch
+    if path is Path.CHAIN:
+        carried = _carried_states(policy, world.arms, horizon)
+        moves = states * carried * world.arms * (1 + ASKING_COST)
+        cost = _of_chain(policy, world, horizon, numbers, moves, widest * carried)
+    elif path is Path.DIFFERENCES:
         variance = max(w * lose for w, lose, *_ in map(world.weights, range(2)))
         widest = horizon * (16 * math.sqrt(horizon * variance) + 40)
         cost = Cost(horizon * widest / 2 * differences.CELL_COST * _CELL, 64 * widest)
     elif plan:
         cells = _states(world, horizon, trimmed, tile.OVERHEAD)[0]
-        cost = Cost(cells * plan.slots * _CELL * policy.plan(2, 0).effort, 32 * widest * plan.slots)
+        cost = _of_tuned(policy, cells * plan.slots, 32 * widest * plan.slots)
     else:
-        carried = _carried_states(policy, world.arms, horizon)
-        last = _states(world, max(horizon - 1, 0), trimmed, ())[1] + widest
-        cost = _of_chain(policy, world, horizon, numbers, states * carried, last / 2 * carried)
+        last = max(horizon - 1, 0) // size * size  # the last batch leads nowhere
+        cells, widest = _states(world, last, trimmed, (16 + size // 4, size // 4) if last else ())
+        each = batch_step.TERM_COST + math.log2(size) + 2 * batch_step.DECISION_COST / size
+        cost = _of_tuned(policy, cells * each, 60 * widest)
     return Cost(cost.seconds, cost.size + _curve_bytes(world, horizon))
 
 
 def _carried_states(policy: Policy, arms: int, horizon: int) -> float:
     """About how many states of the wrappers go with each state of the counts."""
-    half = min(policy.batch, horizon) // 2
-    urns = math.exp(min(math.lgamma(half + arms) - math.lgamma(half + 1) - math.lgamma(arms), 200))
-    commitment = policy.commitment
-    if not commitment:
+    left = min(policy.batch, horizon) // 2 + (arms > 2) * (policy.batch > 1)  # in a batch's urn
+    urns = math.exp(min(math.lgamma(left + arms) - math.lgamma(left + 1) - math.lgamma(arms), 200))
+    if not policy.commitment:
         return urns
     steady = sweep.schedule(replace(policy, batch=1))
-    return urns * (1 + arms * (steady.slots if steady else horizon / 4))
+    return urns * (
+        1 + min(arms, horizon / 2) * min(steady.slots if steady else math.inf, horizon / 4)
+    )

@@ -25,6 +25,7 @@ from banditmodel.errors import BanditError, TooLargeError
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules.index import IndexRule
 from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.rule import Effort
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import BetaParameters, Number, Priors
 from banditmodel.work import Workers, all_cores, task
@@ -184,7 +185,12 @@ def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Pol
     text = call_text(gittins, discount=factor, prior=priors, ties=ties)
     width = _POLICY_TOLERANCE + 3 * rounding(float(factor))
     index = Index(
-        _place, value=_index, even_ties=ties == "even", slack=2 * width, rounding_hides_ties=False
+        _place,
+        value=_index,
+        even_ties=ties == "even",
+        slack=2 * width,
+        rounding_hides_ties=False,
+        effort=Effort(pair=1.8, arm=0.9),
     )
 
     def plan(arms: int, horizon: int) -> IndexRule:

@@ -16,6 +16,8 @@ from exact.chain import Chain, merges_counts
 from exact.tuned import blocks, differences, sweep
 from exact.tuned.batches import Batches
 
+ASKING_COST = 0.25  # of each arm in a state of the chain, where pulling it from there costs 1
+
 
 @dataclass(frozen=True)
 class Pulls:
@@ -25,8 +27,8 @@ class Pulls:
     rewards: np.ndarray  # needed only under a prior
     dropped: np.ndarray  # mass that is missing from this pull
     doubted: np.ndarray  # mass that may have been sent the wrong way by now
-    work: float  # states visited, or in tiles their cost in cells
-    peak: float  # the most states in a layer, or in tiles the most bytes
+    work: float  # in moves of the chain, or in cells of a tuned path
+    peak: float  # the most states in a layer, or on a tuned path the most bytes
 
 
 class Path(Enum):
@@ -101,15 +103,16 @@ def observe(chain: Chain, reached: Any = lambda pull: None) -> Pulls:
     pulls, dtype = chain.horizon - chain.start.t, chain.numbers.dtype
     chances = np.zeros((pulls, chain.arms), dtype)
     rewards, doubted, dropped = np.zeros(pulls, dtype), np.zeros(pulls, dtype), np.zeros(pulls)
-    sizes = []
+    work = widest = 0.0
     for pull, layer in zip(range(pulls), chain, strict=False):
         chances[pull] = [total(move.flow) for move in layer.moves]
         if not isinstance(chain.world, FixedMeans):
             rewards[pull] = sum(total(move.won) for move in layer.moves)
         dropped[pull], doubted[pull] = layer.dropped, layer.doubted
-        sizes.append(len(layer.mass))
+        work += ASKING_COST * chain.arms * len(layer.mass) + sum(len(x.flow) for x in layer.moves)
+        widest = max(widest, len(layer.mass))
         reached(pull)
-    return Pulls(chances, rewards, dropped, doubted, sum(sizes), max(sizes, default=0))
+    return Pulls(chances, rewards, dropped, doubted, work, widest)
 
 
 def total(terms: np.ndarray) -> Any:

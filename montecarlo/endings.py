@@ -6,7 +6,7 @@ from banditmodel.policy import Policy
 from banditmodel.work import Workers, task
 from banditmodel.world import World
 from montecarlo.lanes import LANES
-from montecarlo.simulate import Job
+from montecarlo.simulate import Job, label
 from montecarlo.worlds import means_of_runs
 
 
@@ -17,7 +17,7 @@ def simulated_endings(
     job = Job([policy], world, np.array([horizon]), runs, seed, None, False, None)
     job.block = LANES  # a kernel's space ends with the counts of its last group
     (player,) = job.players
-    with task(f"{policy}, simulated", runs * horizon) as advance, Workers(threads) as workers:
+    with task(label([policy]), runs * horizon) as advance, Workers(threads) as workers:
 
         def group(first: int) -> np.ndarray:
             space, size = player.space(), min(LANES, runs - first)

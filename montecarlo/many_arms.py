@@ -137,7 +137,8 @@ def many_arm_kernel(rule: Scores, wrapper: tuple[Part | None, Part | None], chec
                 if age == 0 or t == span[0] or not length:
                     others, now = seen[arms : 2 * arms], float(t - age)
                     explore = score(source, others, now, keys[2], runs, scores, scratch, params)
-                if checked and (failed := unanswered(scores, runs, own[_HELD + STRIDE :])) >= 0:
+                failed = unanswered(scores, runs, own[_HELD + STRIDE :]) if checked else -1
+                if failed >= 0:
                     for arm in range(arms):
                         start[0, arm], start[1, arm] = seen[arm, failed], seen[arms + arm, failed]
                     return failed

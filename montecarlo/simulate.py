@@ -1,11 +1,14 @@
 """Running policies on the same rewards, in blocks of runs that are shared among threads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
+from banditmodel import memory
 from banditmodel.compiled.vectors import aligned_zeros
 from banditmodel.counts import Counts
 from banditmodel.errors import BanditError
@@ -22,6 +25,7 @@ from montecarlo.watching import Watch, watched
 from montecarlo.worlds import means_of_runs
 
 _SLICE_WORK = 2**24  # arm-pulls in one call of a kernel: some milliseconds, so Ctrl-C is quick
+_MEND = "use fewer arms, or fewer points of support"
 _SLICE_VALUES = 2**17  # regrets written in one call: they stay in cache
 
 
@@ -33,6 +37,23 @@ class Simulation:
     regrets: list[Moments]
     differences: list[Moments]
     samples: list[np.ndarray] | None  # each policy's regrets, of shape (checkpoints, runs)
+
+    @classmethod
+    def of(
+        cls, checkpoints: np.ndarray, blocks: Iterable[list[Moments]], samples: Any
+    ) -> "Simulation":
+        """From the `with_differences` of each block of runs."""
+        totals = reduce(lambda so_far, block: [*map(add, so_far, block)], blocks)
+        policies = (len(totals) + 1) // 2
+        return cls(checkpoints, totals[:policies], totals[policies:], samples)
+
+
+def with_differences(regrets: Any) -> list[Moments]:
+    return [Moments.of(x) for x in (*regrets, *(later - regrets[0] for later in regrets[1:]))]
+
+
+def label(policies: Sequence[Policy]) -> str:
+    return f"{', '.join(map(str, policies))}, simulated"[:60]
 
 
 class _Player:
@@ -106,15 +127,11 @@ def simulate(
         policies, world, np.asarray(checkpoints, np.int64), runs, seed, start, keep_runs, watch
     )
     job.skipped = first_run
-    label = f"{', '.join(map(str, policies))}, simulated"[:60]
-    totals: list[Moments] = []
-    with task(label, runs * job.pulls) as advance, Workers(threads) as workers:
-        blocks = range(0, runs, job.block)
-        for moments in workers.map(lambda first: job.run(first, workers, advance), blocks):
-            totals = [a + b for a, b in zip(totals, moments, strict=True)] if totals else moments
-    return Simulation(
-        job.checkpoints, totals[: len(policies)], totals[len(policies) :], job.samples
-    )
+    with task(label(policies), runs * job.pulls) as advance, Workers(threads) as workers:
+        blocks = workers.map(
+            lambda first: job.run(first, workers, advance), range(0, runs, job.block)
+        )
+        return Simulation.of(job.checkpoints, blocks, job.samples)
 
 
 class Job:
@@ -139,6 +156,7 @@ class Job:
         self.pulls = horizon - self.start.t
         self.players = [_Player(policy, world.arms, horizon, watch) for policy in policies]
         self.samples = [np.zeros((len(checkpoints), runs)) for _ in policies] if keep_runs else None
+        memory.require(8.0 * STRIDE * sum(p.rows for p in self.players), _MEND, "the simulation")
         self.span = max(1, _SLICE_WORK // (LANES * world.arms))
         groups = min(self.span // (self.pulls + 4), _SLICE_VALUES // (LANES * len(checkpoints)))
         self.block = LANES * max(1, groups)  # more than one group only if one slice does all
@@ -163,7 +181,7 @@ class Job:
             for kept, out in zip(self.samples or (), regrets, strict=False):
                 kept[done : done + len(due), first_run : first_run + runs] = out
             if len(due):
-                slices.append([Moments.of(x) for x in (*regrets, *(regrets[1:] - regrets[0]))])
+                slices.append(with_differences(regrets))
             advance(runs * (end - t))
             t, done = end, done + len(due)
         return [Moments.joined(list(spans)) for spans in zip(*slices, strict=True)]

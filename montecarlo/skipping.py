@@ -9,13 +9,17 @@ from banditmodel.policy import Policy
 from banditmodel.work import Workers, task
 from banditmodel.world import FixedMeans, World
 from montecarlo import skipping_kernel as kernel
-from montecarlo.simulate import Simulation
+from montecarlo.simulate import Simulation, label, with_differences
 from montecarlo.statistics import Moments
 from montecarlo.worlds import means_of_runs
 
-STEP_SECONDS = 1.2e-7  # of the kernel's unit of work, on one core
-_BLOCK, _PILOT_RUNS, _SLICE = 128, 64, 200_000.0
-_PILOT_WORK = 5e6
+_BLOCK, _PILOT_RUNS, _SLICE_SECONDS = 128, 64, 0.02
+_PILOT_SECONDS = 0.5
+
+
+def step_seconds(policy: Policy, arms: int) -> float:
+    """Of the kernel's unit of work, on one core. A score costs more alone than in a vector."""
+    return 1e-9 * (75 + 3 * policy.plan(arms, 0).effort.arm * arms)
 
 
 def can_skip(policy: Policy, arms: int) -> bool:
@@ -61,7 +65,7 @@ class Skipper:
             leaving.steady_rate,
             bool(policy.commitment),
             tilted,
-            _SLICE,
+            _SLICE_SECONDS / step_seconds(policy, world.arms),
             (scores.params, leaving.params),
         )
 
@@ -89,8 +93,8 @@ class Skipper:
 def pilot(policy: Policy, world: World, checkpoints: np.ndarray, seconds: float) -> Block:
     """A few runs, given up if they take more than `seconds` each. They are the same for every seed
     and share no stream with the runs that count."""
-    runs = int(np.clip(_PILOT_WORK * STEP_SECONDS / seconds, 8, _PILOT_RUNS))
-    most = min(runs * seconds / STEP_SECONDS, 8 * _PILOT_WORK)
+    runs = int(np.clip(_PILOT_SECONDS / seconds, 8, _PILOT_RUNS))
+    most = min(runs * seconds, 8 * _PILOT_SECONDS) / step_seconds(policy, world.arms)
     return Skipper(policy, world, checkpoints, 0, False).block(
         2**50, runs, lambda work: work < most
     )
@@ -115,9 +119,8 @@ def simulate_skipping(
         Skipper(policy, world, checkpoints, seed, typical is not None) for policy in policies
     ]
     samples = [np.zeros((len(checkpoints), runs)) for _ in policies] if keep_runs else None
-    totals: list[Moments] = []
     with (
-        task(f"{', '.join(map(str, policies))}, simulated"[:60], runs) as advance,
+        task(label(policies), runs) as advance,
         Workers(threads) as workers,
     ):
 
@@ -132,8 +135,7 @@ def simulate_skipping(
                 if samples:
                     samples[at][:, first : first + size] = found.regrets
             advance(size)
-            return [Moments.of(x) for x in (*values, *(later - values[0] for later in values[1:]))]
+            return with_differences(values)
 
-        for moments in workers.map(block, range(0, runs, _BLOCK)):
-            totals = [a + b for a, b in zip(totals, moments, strict=True)] if totals else moments
-    return Simulation(checkpoints, totals[: len(policies)], totals[len(policies) :], samples)
+        blocks = workers.map(block, range(0, runs, _BLOCK))
+        return Simulation.of(checkpoints, blocks, samples)

@@ -19,7 +19,7 @@ from banditmodel.numbers.maths import IMPOSSIBLE
 from banditmodel.numbers.real import Real, rational
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules import stateless
-from banditmodel.rules.rule import Decisions, Pair, Rows, Rule
+from banditmodel.rules.rule import Decisions, Effort, Pair, Rows, Rule
 from banditmodel.values import Number
 from banditmodel.world import FixedMeans, World
 
@@ -54,6 +54,10 @@ class _BinaryThompson(Rule):
             math.log1p((high - low) / low) if low else -IMPOSSIBLE,
             -math.log1p((high - low) / (1 - high)) if high < 1 else IMPOSSIBLE,
         )
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(cell=1.6, pair=1.1)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         high, low = rational(self.high), rational(self.low)

@@ -16,7 +16,7 @@ from banditmodel.compiled.primitives import where
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules.beliefs import posterior, posterior_rule
 from banditmodel.rules.index_compiled import Index
-from banditmodel.rules.rule import Rule
+from banditmodel.rules.rule import Effort, Rule
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import Priors
 
@@ -46,7 +46,15 @@ def kg(prior: Priors = (1, 1), remaining: str = "after", ties: str = "even") -> 
     priors, ties = values.beta_priors(prior), read_ties(ties)
     remaining = values.word("value of remaining", remaining, ("after", "including"))
     text = call_text(kg, prior=priors, remaining=remaining, ties=ties)
-    index = Index(posterior, 3, _pulls_left, index_with_gradient, True, ties == "even")
+    index = Index(
+        posterior,
+        3,
+        _pulls_left,
+        index_with_gradient,
+        needs_rival=True,
+        even_ties=ties == "even",
+        effort=Effort(pair=1.2, arm=1),
+    )
 
     def plan(arms: int, horizon: int) -> Rule:
         last = horizon - (remaining == "after")

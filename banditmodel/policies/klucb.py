@@ -23,6 +23,7 @@ from banditmodel.numbers.real import InexactError, Real
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules.index import IndexRule
 from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.rule import Effort
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import Number
 
@@ -118,9 +119,9 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
         3,
         _level,
         upper_bound,
-        False,
-        ties == "even",
+        even_ties=ties == "even",
         rounding_hides_ties=False,
         monotone=True,
+        effort=Effort(cell=4, pair=24, arm=11),
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (weight,)))

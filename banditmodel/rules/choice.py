@@ -15,7 +15,17 @@ from banditmodel.counts import Counts
 from banditmodel.numbers.real import LenientReal, Real
 from banditmodel.rules import stateless
 from banditmodel.rules.failure import evaluated
-from banditmodel.rules.rule import Decisions, Pair, Part, Rows, Rule, Scores, converted, pulls_made
+from banditmodel.rules.rule import (
+    Decisions,
+    Effort,
+    Pair,
+    Part,
+    Rows,
+    Rule,
+    Scores,
+    converted,
+    pulls_made,
+)
 
 _SUM_SLACK = 1e-12
 
@@ -32,8 +42,8 @@ class ChoiceRule(Rule):
         return False
 
     @property
-    def effort(self) -> float:
-        return 100
+    def effort(self) -> Effort:
+        return Effort(cell=100, pair=60, arm=15)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         chances = np.empty(wins.shape, object)

@@ -17,6 +17,7 @@ from banditmodel.rules.failure import evaluated
 from banditmodel.rules.index_compiled import Index
 from banditmodel.rules.rule import (
     Decisions,
+    Effort,
     Leaving,
     Pair,
     Rows,
@@ -40,6 +41,10 @@ class IndexRule(Rule):
     @property
     def trusted(self) -> bool:
         return self.prepare is None
+
+    @property
+    def effort(self) -> Effort:
+        return self.index.effort
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         t = pulls_made(wins, losses)

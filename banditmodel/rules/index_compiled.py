@@ -8,7 +8,7 @@ import numpy as np
 
 from banditmodel.compiled.jit import jitable
 from banditmodel.compiled.primitives import read_tuple, where, write_tuple
-from banditmodel.rules.rule import CHANCE, DOUBT, FREE_ROW, Part
+from banditmodel.rules.rule import CHANCE, DOUBT, FREE_ROW, Effort, Part
 from banditmodel.rules.ties import SLACK, lowest_tie
 
 
@@ -37,6 +37,7 @@ class Index(NamedTuple):
     slack: float = SLACK  # 0 if the index is rounded only once, so that floats tie exactly
     rounding_hides_ties: bool = True  # false if arms tie only where their floats do
     monotone: bool = False  # as index_leaving.py needs, for skipping
+    effort: Effort = Effort()
 
 
 @cache

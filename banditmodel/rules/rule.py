@@ -93,6 +93,14 @@ class Leaving(NamedTuple):
     steady_rate: float = 0.0  # of uniform exploring, which is drawn in bulk and not as leaving
 
 
+class Effort(NamedTuple):
+    """What a rule costs, for estimates. `python benchmarks/estimates.py` checks them."""
+
+    cell: float = 1  # of a state in the exact engine, where the simplest rules have 1
+    pair: float = 0.8  # nanoseconds for a simulated pull of one of two arms
+    arm: float = 0.35  # nanoseconds for each arm's score, with more
+
+
 class Rule(ABC):
     """A map from counts to the chance of each arm."""
 
@@ -124,9 +132,8 @@ class Rule(ABC):
         return None
 
     @property
-    def effort(self) -> float:
-        """The cost of a state, where that of the simplest rules is 1."""
-        return 1
+    def effort(self) -> Effort:
+        return Effort()
 
     @property
     def trusted(self) -> bool:

@@ -14,6 +14,7 @@ from banditmodel.policy import Policy, as_made, call_text
 from banditmodel.rules.choice import ChoiceRule
 from banditmodel.rules.index import IndexRule
 from banditmodel.rules.index_compiled import Index
+from banditmodel.rules.rule import Effort
 from banditmodel.rules.ties import read_ties
 from banditmodel.user.function import UserFunction
 from banditmodel.wrappers.commitment import Length
@@ -21,6 +22,7 @@ from banditmodel.wrappers.commitment import Length
 _COUNTS = ("wins", "losses", "pulls", "t")
 _SETTING = (*_COUNTS, "horizon", "arms")
 _NUMBER = (types.Number, types.Boolean)
+_GUESS = Effort(cell=1.5, pair=4, arm=2)  # for an index with a logarithm and a root
 _TIES = inspect.Parameter("ties", inspect.Parameter.KEYWORD_ONLY, default="even")
 
 
@@ -51,7 +53,7 @@ def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
     def make(parameters: dict[str, Any], ties: str) -> Policy:
         ties = read_ties(ties)
         text = call_text(maker, **parameters, ties=ties)
-        index = Index(_counts, 2, value=value, even_ties=ties == "even")
+        index = Index(_counts, 2, value=value, even_ties=ties == "even", effort=_GUESS)
 
         def plan(arms: int, horizon: int) -> IndexRule:
             params = (horizon, arms, *parameters.values())

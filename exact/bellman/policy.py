@@ -20,7 +20,7 @@ from banditmodel.errors import TooLargeError
 from banditmodel.numbers.real import Real
 from banditmodel.policy import Policy, call_text
 from banditmodel.rules import stateless
-from banditmodel.rules.rule import CHANCE, DOUBT, Decisions, Pair, Rows, Rule, Scores
+from banditmodel.rules.rule import CHANCE, DOUBT, Decisions, Effort, Pair, Rows, Rule, Scores
 from banditmodel.rules.ties import differ, first_only, read_ties
 from banditmodel.values import Number, Priors
 from banditmodel.work import all_cores
@@ -132,6 +132,10 @@ class BellmanRule(Rule):
     problem: Problem
     even_ties: bool = True
     denominators_grow = False
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(pair=2.4, arm=16)
 
     def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         wins, losses = wins.astype(np.int64), losses.astype(np.int64)

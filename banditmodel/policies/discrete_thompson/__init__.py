@@ -21,7 +21,7 @@ from banditmodel.numbers.beta_float import integrate
 from banditmodel.numbers.real import Real, rational
 from banditmodel.policies.discrete_thompson import compiled
 from banditmodel.policy import Policy, call_text
-from banditmodel.rules.rule import Decisions, Rows, Rule, Scores
+from banditmodel.rules.rule import Decisions, Effort, Rows, Rule, Scores
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import Number, Numbers
 from banditmodel.world import World
@@ -35,8 +35,9 @@ class _DiscreteThompson(Rule):
     even_ties: bool
 
     @property
-    def effort(self) -> float:
-        return 1 + len(self.support) / 16
+    def effort(self) -> Effort:
+        each = 7 + len(self.support) / 14
+        return Effort(cell=1 + len(self.support) / 14, pair=2 * each, arm=each)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         present, row_of = distinct_counts(np.zeros(self.arms, int), wins, losses)

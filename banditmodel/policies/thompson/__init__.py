@@ -15,7 +15,7 @@ from banditmodel.numbers.real import Real
 from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policies.thompson import leaving, recurrence, sums
 from banditmodel.policy import Policy, call_text
-from banditmodel.rules.rule import Decisions, Leaving, Pair, Rows, Rule, Scores, pulls_made
+from banditmodel.rules.rule import Decisions, Effort, Leaving, Pair, Rows, Rule, Scores, pulls_made
 from banditmodel.rules.ties import read_ties
 from banditmodel.values import BetaParameters, Priors
 
@@ -37,6 +37,10 @@ class _Thompson(Rule):
     name: str
     priors: tuple[BetaParameters, ...]
     horizon: int
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(cell=1.4, pair=0.9, arm=7)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         chances = np.empty(wins.shape, object)

@@ -1,0 +1,90 @@
+"""Sets the estimates behind `auto` and the default runs beside the time that jobs really take.
+
+    python benchmarks/estimates.py [WORD ...]
+
+Exact jobs get the longest horizon estimated at EXACT_SECONDS (default 4) or less.
+"""
+
+import os
+import sys
+import time
+import warnings
+from pathlib import Path
+
+from banditanalysis import sampling
+from banditanalysis.loading import load_names
+from banditanalysis.policy_text import read_policy
+from banditanalysis.question import read_question
+from banditanalysis.registry import EXAMPLES, WRAPPED
+from banditmodel.errors import BanditError
+from banditmodel.numbers.systems import Floats
+from exact import cost
+from exact.regret import exact_regret
+
+EXACT_SECONDS = float(os.environ.get("EXACT_SECONDS", 4))
+NAMES = load_names([Path(__file__).parents[1] / "examples" / "my_rules.py"])
+POLICIES = [
+    *EXAMPLES,
+    "discrete_thompson",
+    "moss",
+    "softmax",
+    "batch(thompson, size=40)",
+    *(form.format(policy) for policy in ("thompson", "ucb1") for form in WRAPPED),
+]
+WORLDS = {
+    "2 arms": {"means": [0.55, 0.4]},
+    "2 from a prior": {"prior": (2, 1)},
+    "5 arms": {"means": [0.3, 0.45, 0.7, 0.2, 0.6]},
+    "100 arms": {"means": [(arm * 37 % 100 + 20) / 140 for arm in range(100)]},
+}
+
+
+def seconds(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def exact(policy, given):
+    (world,) = read_question(1, given).worlds
+    horizon = 2
+    while horizon < 10**4 and cost.affordable(
+        policy, world, longer := horizon + max(horizon // 6, 1), Floats(), EXACT_SECONDS
+    ):
+        horizon = longer
+    exact_regret(policy, world, 5 if world.arms < 9 else 2, Floats())  # compiles
+    exact_regret(policy, world, horizon, Floats(1e9))  # builds any tables, and drops all states
+    estimate = cost.estimate(policy, world, horizon, Floats()).seconds
+    return horizon, estimate, seconds(exact_regret, policy, world, horizon, Floats(), 2)
+
+
+def simulated(policy, given, horizon):
+    question = read_question(horizon, {**given, "threads": 1})
+    sampler = sampling.Sampler([policy], question.worlds[0], [horizon], question)
+    sampler.run(1, 0)
+    runs = max(int(0.3 / sampler.seconds), 4 if sampler.typical else 256)
+    return horizon, runs * sampler.seconds, seconds(sampler.run, runs, 0)
+
+
+def jobs(policy, given):
+    yield "exact", lambda: exact(policy, given)
+    tabled = "optimal" in policy.text and len(given.get("means", ())) > 2
+    yield "stepping", lambda: simulated(policy, given, 16 if tabled else 300)
+    if sampling.skipping.can_skip(policy, len(given.get("means", "ab"))) and "means" in given:
+        yield "skipping", lambda: simulated(policy, given, 10**9)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print("| Policy | World | Method | Horizon | Estimated | Taken | Ratio |\n" + "|---" * 7 + "|")
+    for text in POLICIES:
+        for name, given in WORLDS.items():
+            try:
+                for method, measure in jobs(read_policy(text, NAMES), given):
+                    job = f"| {text} | {name} | {method} |"
+                    if len(sys.argv) == 1 or any(word in job for word in sys.argv[1:]):
+                        horizon, estimate, taken = measure()
+                        figures = f"{estimate:.2f} s | {taken:.2f} s | {taken / estimate:.2f}"
+                        print(f"{job} {horizon} | {figures} |", flush=True)
+            except BanditError:  # the policy does not allow these arms
+                continue
