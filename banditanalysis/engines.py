@@ -1,5 +1,6 @@
 """Choosing an engine for each horizon, and running it."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -43,12 +44,13 @@ def plan_jobs(
     afresh = any(policy.uses_horizon for policy in policies)
     groups = [[h] for h in horizons] if afresh or not whole else [horizons]
     exact = len(groups) if question.method == "exact" else 0
-    while question.method == "auto" and isinstance(numbers, Floats) and exact < len(groups):
-        if not all(
-            cost.affordable(p, world, groups[exact][-1], numbers, EXACT_SECONDS) for p in policies
-        ):
-            break
-        exact += 1
+    if question.method == "auto" and isinstance(numbers, Floats):
+
+        def too_long(group: list[int]) -> bool:
+            job = (world, group[-1], numbers, EXACT_SECONDS)
+            return not all(cost.affordable(policy, *job) for policy in policies)
+
+        exact = bisect_left(groups, True, key=too_long)
     jobs = []
     for is_exact, chosen in ((True, groups[:exact]), (False, groups[exact:])):
         passes = chosen if afresh else [[h for group in chosen for h in group]]

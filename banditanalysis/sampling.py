@@ -15,7 +15,7 @@ from banditmodel import limits, memory
 from banditmodel.errors import TooLargeError
 from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
-from banditmodel.world import FixedMeans, World
+from banditmodel.world import World
 from montecarlo import skipping
 from montecarlo.simulate import Simulation, simulate
 from montecarlo.statistics import MISS, Moments
@@ -70,30 +70,17 @@ def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> P
     stepping = sum(each)
     long_enough = max(each) > _WORTH_A_PILOT and max(horizons) > EVERY_PULL_UP_TO
     if long_enough and all(skipping.can_skip(policy, world.arms) for policy in policies):
-        steps = [skipping.step_seconds(policy, world.arms) for policy in policies]
         pilots = [_pilot(policy, world, tuple(horizons), max(each)) for policy in policies]
-        seconds = sum(block.work * step for block, step in zip(pilots, steps, strict=True))
-        if seconds < stepping:
-            return Pace(seconds, [block.regrets.mean(axis=1) for block in pilots])
-        if 0.1 * len(policies) < (contested := _contested_steps(world) * sum(steps)) < stepping:
-            # Too long for a pilot to finish, yet far shorter than stepping.
-            return Pace(contested, [0.0 * block.regrets[:, 0] for block in pilots])
+        if (seconds := sum(pilot.seconds for pilot in pilots)) < stepping:
+            return Pace(seconds, [pilot.typical for pilot in pilots])
     return Pace(stepping)
 
 
 @lru_cache(maxsize=64)
 def _pilot(
     policy: Policy, world: World, horizons: tuple[int, ...], seconds: float
-) -> skipping.Block:
+) -> skipping.Pilot:
     return skipping.pilot(policy, world, _log_spaced(horizons), seconds)
-
-
-def _contested_steps(world: World) -> float:
-    """Nothing can be skipped until the two best arms are told apart, in about 20/gap^2 pulls."""
-    if not isinstance(world, FixedMeans):
-        return 1e7
-    second, best = sorted(world.means)[-2:]
-    return 20 / max(float(best - second), 1e-100) ** 2
 
 
 class Sampler:

@@ -21,7 +21,7 @@ from exact.tuned import batch_step, differences, sweep, tile
 # Seconds on two cores: for a cell of a tile or of a batch, and for a move or layer of the chain.
 _CELL, _BATCH_CELL, _MOVE, _LAYER = 3.2e-10, 1.4e-10, 7e-8, 1.5e-4
 _PILOT_SECONDS = 0.1
-_MOST_EXCESS = 1000  # how far `_ceiling` is taken to overshoot, at worst
+_MOST_EXCESS, _MOST_SPARSE_EXCESS = 1e3, 1e6  # how far `_ceiling` is taken to overshoot, at worst
 _MOST_TUNED_EXCESS = 100  # the same for the memory of blocks, whose boxes are never very sparse
 _GRID = 512
 
@@ -55,30 +55,29 @@ def _enough_to_judge(
     )
     tuned = path_for(policy, world, numbers) is not Path.CHAIN
     hopeless = tuned and ceiling.size > _MOST_TUNED_EXCESS * limit.size
-    if _within(ceiling, limit) or hopeless or not _within(ceiling, limit, _MOST_EXCESS):
+    sparse = world.arms > 2 and policy.plan(world.arms, 0).effort.sparse
+    excess = _MOST_SPARSE_EXCESS if sparse else _MOST_EXCESS
+    if _within(ceiling, limit) or hopeless or not _within(ceiling, limit, excess):
         return ceiling
     return estimate(policy, world, horizon, numbers)
 
 
-@lru_cache(maxsize=256)
 def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
     """Short pilot runs reach some share of the ceiling, which is taken to follow a power law.
 
     A policy's own tables are left out, since simulation needs them too.
     """
     horizon = long_runs.chain_length(policy, world, horizon, numbers)
-    ceiling, length = _ceiling(policy, world, horizon, numbers), horizon
-    while length > 2 and _ceiling(policy, world, length, numbers).seconds > _PILOT_SECONDS:
-        length = length * 4 // 5
-    lengths = [max(length, 2) * 2 // 3, max(length, 2)]
+    ceiling, lengths = _ceiling(policy, world, horizon, numbers), [1, 2]
+    while (longer := _next_length(lengths[-1], world)) < horizon and _ceiling(
+        policy, world, longer, numbers
+    ).seconds < _PILOT_SECONDS:
+        lengths = [lengths[-1], longer]
     pilots = [_pilot(policy, world, n, numbers) for n in lengths]
     while pilots[-1].seconds < _PILOT_SECONDS:
-        # With many arms, each pull multiplies the states.
-        longer = lengths[-1] + max(lengths[-1] // world.arms, 1)
-        if (
-            longer >= horizon
-            or _ceiling(policy, world, longer, numbers).seconds > 1e4 * pilots[-1].seconds
-        ):
+        longer = _next_length(lengths[-1], world)
+        now, then = (_ceiling(policy, world, n, numbers).seconds for n in (lengths[-1], longer))
+        if longer >= horizon or then / now * pilots[-1].seconds > 10 * _PILOT_SECONDS:
             break
         lengths.append(longer)
         pilots.append(_pilot(policy, world, longer, numbers))
@@ -93,10 +92,16 @@ def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem) 
     return Cost(seconds, max(size, _curve_bytes(world, horizon)))
 
 
+def _next_length(length: int, world: World) -> int:
+    """With many arms, each pull multiplies the states."""
+    return length + max(length // world.arms, 1)
+
+
 def _curve_bytes(world: World, horizon: int) -> float:
     return 8.0 * (world.arms + 30) * horizon
 
 
+@lru_cache(maxsize=256)
 def _pilot(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
     with quietly():
         if path_for(policy, world, numbers) is not Path.CHAIN:

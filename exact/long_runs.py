@@ -1,7 +1,7 @@
 """Regret far beyond the chain's reach, from a closed form or a bound on the tail."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from exact import one_zero
 from exact.one_zero import Horizon
 from exact.regret import ExactCurve
 
-_CLOSED_FORMS = {
+_CLOSED_FORMS: dict[Policy, Callable[..., list[arb]]] = {
     thompson(): one_zero.thompson_regrets,
     persistent(thompson): one_zero.persistent_regrets,
 }
@@ -50,7 +50,7 @@ class Shortcut:
 
     def _balls(self, last: arb, horizons: Sequence[Horizon], bits: int) -> list[arb]:
         if self.tail is None:
-            return _CLOSED_FORMS[self.policy](horizons, bits)
+            return _CLOSED_FORMS[self.policy](tuple(horizons), bits)
         return [last.union(last + self.tail)] * len(horizons)
 
 

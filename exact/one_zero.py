@@ -7,7 +7,7 @@ regret is the sum of b m_b. docs/closed-forms.md proves the bounds that are used
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,8 @@ def persistent_regrets(horizons: Sequence[Horizon], bits: int) -> list[arb]:
     return [rest if h is None or h >= len(sums) else sums[h] for h in horizons]
 
 
-def thompson_regrets(horizons: Sequence[Horizon], bits: int) -> list[arb]:
+@lru_cache(maxsize=16)
+def thompson_regrets(horizons: tuple[Horizon, ...], bits: int) -> list[arb]:
     """Balls of radius about 2^-bits. Steps up to a turning point, and a series in 1/t beyond."""
     most = 2
     while math.lgamma(most + 2) / math.log(2) < bits + 8:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.work import Workers, task
 from banditmodel.world import FixedMeans, World
@@ -33,7 +34,8 @@ class Block(NamedTuple):
     regrets: np.ndarray  # (checkpoints, runs)
     weights: np.ndarray
     finals: np.ndarray  # (runs, wins or losses, arms)
-    work: float  # for each run; infinite if the block was given up
+    finished: int  # the runs; fewer than asked if the block was given up
+    work: float
 
 
 class Skipper:
@@ -87,17 +89,37 @@ class Skipper:
             self.kernel(
                 run, lane, means, self.checkpoints, out, ((self.key, first_run), *self.setting)
             )
-        return Block(*out, state[kernel.WORK] / runs if state[kernel.RUN] == runs else np.inf)
+        return Block(*out, int(state[kernel.RUN]), state[kernel.WORK])
 
 
-def pilot(policy: Policy, world: World, checkpoints: np.ndarray, seconds: float) -> Block:
+class Pilot(NamedTuple):
+    seconds: float  # of one run, from a count of steps
+    typical: np.ndarray  # the regret at each checkpoint
+
+
+def pilot(policy: Policy, world: World, checkpoints: np.ndarray, seconds: float) -> Pilot:
     """A few runs, given up if they take more than `seconds` each. They are the same for every seed
     and share no stream with the runs that count."""
-    runs = int(np.clip(_PILOT_SECONDS / seconds, 8, _PILOT_RUNS))
-    most = min(runs * seconds, 8 * _PILOT_SECONDS) / step_seconds(policy, world.arms)
-    return Skipper(policy, world, checkpoints, 0, False).block(
+    runs, step = (
+        int(np.clip(_PILOT_SECONDS / seconds, 8, _PILOT_RUNS)),
+        step_seconds(policy, world.arms),
+    )
+    most = min(runs * seconds, 8 * _PILOT_SECONDS) / step
+    found = Skipper(policy, world, checkpoints, 0, False).block(
         2**50, runs, lambda work: work < most
     )
+    if not found.finished:
+        return Pilot(step * max(2 * found.work, _contested_steps(world)), 0.0 * checkpoints)
+    return Pilot(
+        step * found.work / found.finished, found.regrets[:, : found.finished].mean(axis=1)
+    )
+
+
+def _contested_steps(world: World) -> float:
+    """Nothing can be skipped until each arm is told from the best, in about 20/gap^2 pulls."""
+    if not isinstance(world, FixedMeans):
+        return 1e7
+    return float(np.sum(20 / np.maximum(np.sort(world.gaps(Floats()))[1:], 1e-100) ** 2))
 
 
 def simulate_skipping(

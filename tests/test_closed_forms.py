@@ -30,8 +30,8 @@ def test_the_closed_form_for_persistence_matches_the_chain():
 def test_steps_match_the_chain_and_the_series_matches_steps():
     with Precise(60).working():
         chain = exact_regret(bp.thompson(), fixed(1, 0), 120, Precise(60)).regret[-1]
-        assert one_zero.thompson_regrets([120], 150)[0].overlaps(chain)
-        by_series, by_steps = (one_zero.thompson_regrets([3000], bits)[0] for bits in (100, 250))
+        assert one_zero.thompson_regrets((120,), 150)[0].overlaps(chain)
+        by_series, by_steps = (one_zero.thompson_regrets((3000,), bits)[0] for bits in (100, 250))
         assert by_series.contains(by_steps)
         assert by_series.rad() < 2.0**-100
 

@@ -14,7 +14,7 @@ import banditproof as bp
 from banditanalysis.policy_text import read_policy
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats
-from banditmodel.rules.index_compiled import scoring_kernel
+from banditmodel.rules.index_scores import scoring_kernel
 from banditmodel.world import read_worlds
 from montecarlo.simulate import simulate
 

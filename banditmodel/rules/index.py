@@ -44,7 +44,8 @@ class IndexRule(Rule):
 
     @property
     def effort(self) -> Effort:
-        return self.index.effort
+        explore = self.index.schedule(1.0, converted(self.params, float))[0]
+        return self.index.effort._replace(sparse=not explore)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         t = pulls_made(wins, losses)

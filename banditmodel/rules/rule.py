@@ -99,6 +99,7 @@ class Effort(NamedTuple):
     cell: float = 1  # of a state in the exact engine, where the simplest rules have 1
     pair: float = 0.8  # nanoseconds for a simulated pull of one of two arms
     arm: float = 0.35  # nanoseconds for each arm's score, with more
+    sparse: bool = False  # most arms have chance 0, so it reaches few of the states
 
 
 class Rule(ABC):

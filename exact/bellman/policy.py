@@ -135,7 +135,7 @@ class BellmanRule(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(pair=2.4, arm=16)
+        return Effort(pair=2.4, arm=16, sparse=True)
 
     def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         wins, losses = wins.astype(np.int64), losses.astype(np.int64)

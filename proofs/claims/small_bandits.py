@@ -26,7 +26,7 @@ def one_zero_regret(effort: Effort) -> Finding:
     symbol, closed, persistent_limit = one_zero.persistent_closed_form()
     persistent = cases.curve("persistent(thompson)", world, 12, effort, Rationals()).values[-1]
     with Precise().working():
-        stepped, limit = one_zero.thompson_regrets([horizon, None], 120)
+        stepped, limit = one_zero.thompson_regrets((horizon, None), 120)
         steps_agree, digits = stepped.contains(exact[-1]), limit.str(30, radius=False)
     if abs(sympy.Rational(digits) - formulas.ONE_ZERO_LIMIT) > sympy.Rational(1, 10**10):
         return refuted(f"The limit is {digits}.", "limit thompson --means 1,0 --digits 30")

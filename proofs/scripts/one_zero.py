@@ -20,7 +20,7 @@ for policy in ("thompson", "persistent(thompson)"):
 _, regret, limit = one_zero.persistent_closed_form()
 print(f"\nWith persistence the regret is {regret}, which tends to {limit}.")
 print("Without it:")
-horizons = [10**3, 10**6, None]
+horizons = (10**3, 10**6, None)
 for horizon, ball in zip(horizons, one_zero.thompson_regrets(horizons, 110), strict=True):
     print(f"  horizon {horizon or 'without end'}: {ball.str(30)}")
 
