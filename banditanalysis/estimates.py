@@ -1,6 +1,5 @@
 """A number with the interval that says how good it is, at each point of a curve."""
 
-import warnings
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
+from banditmodel.errors import warn
 from banditmodel.numbers.systems import NumberSystem, Precise, Symbolic, outward
 
 ROUNDING, NEAR_TIES = "the rounding of floats", "near ties that cannot be settled"
@@ -25,11 +25,10 @@ class Estimate(NamedTuple):
 
 def warn_if_wide(subject: Any, width: float, tolerance: float, cause: str) -> None:
     if width > tolerance:
-        message = (
+        warn(
             f"the interval for {subject} is {width:.1e} wide, more than the tolerance, because of "
             f"{cause}"
         )
-        warnings.warn(message, stacklevel=3)
 
 
 def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Estimate:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 from typing import Any, TypedDict
 
 from banditanalysis.loading import load_names
 from banditanalysis.policy_text import read_policy
 from banditmodel import limits, values
-from banditmodel.errors import BanditError, unknown
+from banditmodel.errors import BanditError, TooLargeError, unknown
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise, Rationals, Symbolic
 from banditmodel.policy import Policy, PolicyLike
 from banditmodel.values import Number, Numbers, Priors
@@ -55,14 +56,16 @@ class Question:
 
     def policies(self, given: Iterable[Any]) -> list[tuple[str, Policy]]:
         """Each policy with its label, once every world is known to suit it."""
-        policies = [read_policy(policy, self.names) for policy in values.flattened(given)]
+        listed = values.flattened(given)
+        check_cells(len(listed) * len(self.worlds) * len(self.horizons))
+        policies = [read_policy(policy, self.names) for policy in listed]
         if not policies:
             raise BanditError("name at least one policy, such as thompson")
         if len(self.labels) > len(policies):
             raise BanditError("there are more labels than policies; give one for each, in order")
-        for policy in policies:
-            for world in self.worlds:
-                policy.check(world, max(self.horizons))
+        longest = max(self.horizons)
+        for policy, world in product(policies, self.worlds):
+            policy.check(world, longest)
         labels = list(self.labels)
         for policy in policies[len(labels) :]:  # two rules of a user's can share a name
             labels.append(
@@ -93,6 +96,14 @@ class Question:
         }
 
 
+def check_cells(cells: int, most: int = limits.CELLS) -> None:
+    if cells > most:
+        raise TooLargeError(
+            f"there can be at most {most:,} cells (worlds times policies times horizons); "
+            "split the job"
+        )
+
+
 def _text(numbers: Iterable[Any]) -> list[str]:
     return [x if isinstance(x, str) else values.show(x) for x in numbers]
 
@@ -107,10 +118,11 @@ def read_question(horizon: Numbers, options: Options) -> Question:
     method = values.word("method", given.get("method", "auto"), _METHODS)
     if system != "float" and method == "simulate":
         raise BanditError(f"{system} numbers are exact, so they cannot be simulated; leave out one")
-    worlds = read_worlds(
-        given.get("means"), given.get("prior"), given.get("arms"), system == "symbolic"
-    )
-    horizons = [values.whole("the horizon", h) for h in values.items("the horizon", horizon)]
+    listed = values.items("the horizon", horizon)
+    means = values.lists("means", given["means"]) if "means" in given else None
+    check_cells(len(listed) * len(means or [None]))
+    worlds = read_worlds(means, given.get("prior"), given.get("arms"), system == "symbolic")
+    horizons = [values.whole("the horizon", h) for h in listed]
     if not horizons:
         raise BanditError("give at least one horizon, such as 1000")
     label, load = given.get("label", []), given.get("load", [])

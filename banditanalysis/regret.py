@@ -67,8 +67,9 @@ def answered(
     jobs: list[engines.Job], question: Question, curve: bool, dense: bool, keep_runs: bool = False
 ) -> list[tuple[int, list[Curve]]]:
     """The horizon and curves of each row, in the order asked; with `curve`, of every pull."""
-    passes = [(job, engines.run(job, question, dense or curve, keep_runs)) for job in jobs]
-    asked = [(h, curves) for h in question.horizons for job, curves in passes if h in job.horizons]
+    passes = [engines.run(job, question, dense or curve, keep_runs) for job in jobs]
+    answers = {h: curves for job, curves in zip(jobs, passes, strict=True) for h in job.horizons}
+    asked = [(horizon, answers[horizon]) for horizon in question.horizons]
     if not curve:
         return asked
     distinct = {id(curves): curves for _, curves in asked}.values()

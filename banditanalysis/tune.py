@@ -80,11 +80,10 @@ def read_search(over: Any, family: Family) -> Search:
     """`a:b` is a range, `a..b` its whole numbers, and anything else a list."""
     ends = re.fullmatch(r"(.+?)\s*(:|\.\.)\s*(.+)", over.strip()) if isinstance(over, str) else None
     if not ends:
-        if isinstance(over, range) and len(over) > limits.VALUES:
-            over = over[: limits.VALUES + 1]
-        listed = [_member(member) for member in values.items("--over", over)]
-        if len(listed) > limits.VALUES:
+        members = values.items("--over", over)
+        if len(members) > limits.VALUES:
             raise TooLargeError(f"tune can try at most {limits.VALUES:,} listed values")
+        listed = [_member(member) for member in members]
         if not listed or listed == [""]:
             raise BanditError("give values to try, such as 0.1:100, 1..20 or 0.01,0.05,0.1")
         return Search(list(dict.fromkeys(listed)))

@@ -1,7 +1,11 @@
 """The errors that users can cause. Each message names the cause and the mend."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable
+
+_NOT_THEIRS = ("banditproof", "proofs", "banditanalysis", "banditmodel", "contextlib")
 
 
 class BanditError(ValueError):
@@ -21,3 +25,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> BanditError:
     else:
         mend = f"choose from {', '.join(names)}" if names else "there are none to give"
     return BanditError(f"unknown {kind} {name[:60]!r}; {mend}")
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THEIRS:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)

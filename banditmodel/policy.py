@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from banditmodel import values
-from banditmodel.errors import BanditError
+from banditmodel import limits, values
+from banditmodel.errors import BanditError, TooLargeError
 from banditmodel.rules.rule import Rule
 from banditmodel.world import World
 from banditmodel.wrappers.commitment import Commitment
@@ -24,10 +24,18 @@ class Policy:
     commitment: Commitment | None = field(default=None, compare=False)
     reducible: bool = True  # false when every state is wanted, so none may merge or be skipped
     users: tuple[Any, ...] = ()  # the user's functions in it, which may share a built-in's name
+    wrappers: int = 0
 
     def check(self, world: World, horizon: int) -> None:
         """Refuse, before any work, a world in which the policy has no meaning."""
         self.plan(world.arms, 0).check(world, horizon, self.batch > 1)
+
+    def wrapped(self, text: str, **changes: Any) -> "Policy":
+        if self.wrappers == limits.WRAPPERS:
+            raise TooLargeError(f"a policy can have at most {limits.WRAPPERS} wrappers")
+        commitment = changes.get("commitment")
+        users = self.users + (commitment.length.users if commitment and commitment.length else ())
+        return replace(self, text=text, wrappers=self.wrappers + 1, users=users, **changes)
 
     def __repr__(self) -> str:
         return self.text
@@ -60,10 +68,7 @@ def as_policy(given: Any) -> Policy:
     given = as_made(given) if callable(given) else given
     given = given.as_policy() if hasattr(given, "as_policy") else given
     if not isinstance(given, Policy):
-        raise BanditError(
-            f"expected a policy such as banditproof.thompson(), not {str(given)[:60]!r}; "
-            "or write the whole policy as text"
-        )
+        raise BanditError(f"expected a policy, such as thompson, not {str(given)[:60]!r}")
     return given
 
 

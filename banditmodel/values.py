@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from banditmodel import limits
@@ -73,7 +74,16 @@ def word(name: str, value: Any, choices: Sequence[str]) -> str:
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def _listed(name: str, members: Iterable[Any]) -> list[Any]:
+    listed = list(islice(members, limits.CELLS + 1))
+    if len(listed) > limits.CELLS:
+        raise TooLargeError(f"{name} can list at most {limits.CELLS:,} values")
+    return listed
 
 
 def flattened(given: Iterable[Any]) -> list[Any]:
@@ -81,14 +91,18 @@ def flattened(given: Iterable[Any]) -> list[Any]:
     return [
         one
         for member in given
-        for one in (member if is_list(member) and not hasattr(member, "as_policy") else [member])
+        for one in (
+            _listed("an argument", member)
+            if is_list(member) and not hasattr(member, "as_policy")
+            else [member]
+        )
     ]
 
 
 def items(name: str, value: Any) -> list[Any]:
     """The members of a list, of one value, or of text such as `0.8, 0.6` or `(0.8 0.6)`."""
     if not isinstance(value, str):
-        return list(value) if is_list(value) else [value]
+        return _listed(name, value) if is_list(value) else [value]
     if len(value) > limits.TEXT_LENGTH:
         raise TooLargeError(f"{name} can be at most {limits.TEXT_LENGTH:,} characters long")
     text = re.sub(r"\s*([/^])\s*", r"\1", " ".join(value.split()).strip("()[], "))
@@ -100,13 +114,21 @@ def items(name: str, value: Any) -> list[Any]:
     return re.split(r" ?[,;] ?| ", text)
 
 
+def lists(name: str, value: Any) -> list[Any]:
+    """One list or several, as a list of them."""
+    members = items(name, value)
+    several = any(is_list(x) or (isinstance(x, str) and "," in x) for x in members)
+    return members if several else [members]
+
+
 def beta_priors(value: Any) -> tuple[BetaParameters, ...]:
     """One `(alpha, beta)` for all arms, or one for each arm."""
-    members = items("prior", value)
-    several = any(is_list(member) or "," in str(member) for member in members)
+    pairs = lists("prior", value)
+    if len(pairs) > limits.ARMS:
+        raise TooLargeError(f"there can be at most {limits.ARMS:,} priors, one for each arm")
     bound = 10**limits.PRIOR_EXPONENT
     priors = []
-    for member in members if several else [members]:
+    for member in pairs:
         pair = items("prior", member)
         if len(pair) != 2:
             raise BanditError(

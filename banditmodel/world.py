@@ -189,11 +189,8 @@ def read_worlds(means: Any, prior: Any, arms: Any, symbolic: bool = False) -> li
         if symbolic:
             raise BanditError("symbolic numbers need named means, such as --means p,q, not a prior")
         priors = values.beta_priors(prior)
-        _check_arms(max(2, len(priors)))
         return [BetaPrior(values.for_each_arm(priors, count or max(2, len(priors))))]
-    members = values.items("means", means)
-    several = any(values.is_list(member) or "," in str(member) for member in members)
-    worlds: list[World] = [_fixed(one, symbolic) for one in (members if several else [members])]
+    worlds: list[World] = [_fixed(one, symbolic) for one in values.lists("means", means)]
     if count is not None and any(world.arms != count for world in worlds):
         raise BanditError(f"--arms {count} disagrees with the number of means; leave it out")
     return worlds

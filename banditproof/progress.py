@@ -1,4 +1,4 @@
-"""Progress bars on standard error, for work that lasts long enough to need them."""
+"""Progress bars in a terminal or a notebook, for work that lasts long enough to need them."""
 
 import sys
 import threading
@@ -38,6 +38,10 @@ def _clock(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel.")
+
+
 class _Display:
     """Tasks only add to counters. A thread of its own draws them, and only then loads rich."""
 
@@ -61,8 +65,21 @@ class _Display:
         self.thread.join(0.5)
 
     def _draw(self) -> None:
-        if self.closed.wait(_DELAY):
-            return
+        if not self.closed.wait(_DELAY):
+            (self._draw_in_notebook if _in_notebook() else self._draw_in_terminal)()
+
+    def _draw_in_notebook(self) -> None:
+        from IPython.display import display
+
+        place = display({"text/plain": ""}, raw=True, display_id=True)
+        while not self.closed.is_set():
+            tasks = list(self.tasks)
+            text = "\n".join(f"{task.label}  {task.timing()}" for task in tasks)
+            place.update({"text/plain": text}, raw=True)
+            self.closed.wait(_REFRESH)
+        place.update({"text/plain": ""}, raw=True)
+
+    def _draw_in_terminal(self) -> None:
         from rich.console import Console
         from rich.live import Live
 
@@ -90,7 +107,7 @@ _open: list[_Display] = []
 @contextmanager
 def shown() -> Iterator[None]:
     """Show the progress of the work inside, if a person is watching."""
-    if _open or not (sys.stderr and sys.stderr.isatty()):
+    if _open or not (_in_notebook() or (sys.stderr and sys.stderr.isatty())):
         yield
         return
     _open.append(_Display())

@@ -13,9 +13,6 @@ from banditmodel.policies.ucb1 import ucb1
 from banditmodel.policies.uniform import uniform
 from banditmodel.policy import Policy
 from banditmodel.user.decorators import choice_rule, index_rule, length_rule
-from banditmodel.wrappers.batch import batch
-from banditmodel.wrappers.open_loop import open_loop
-from banditmodel.wrappers.persistent import persistent
 from banditproof.api import bounds, compare, limit, regret, tune, verify
 from banditproof.auditing import audit
 from banditproof.beyond_the_mean import outcomes, worst_case
@@ -32,6 +29,7 @@ from banditproof.results.verdicts import Verdicts
 from banditproof.solvers import gittins, optimal
 from banditproof.studies.reproduce import reproduce
 from banditproof.studies.run import load_study, run
+from banditproof.wrappers import batch, open_loop, persistent
 
 __all__ = [
     "Audit",

@@ -1,7 +1,5 @@
 """Batches: the policy learns only between groups of pulls."""
 
-from dataclasses import replace
-
 from banditmodel import values
 from banditmodel.errors import BanditError
 from banditmodel.policy import Policy, PolicyLike, as_policy, call_text
@@ -19,4 +17,4 @@ def batch(policy: PolicyLike, size: Number) -> Policy:
         )
     if pulls > 1 and inner.batch > 1:
         raise BanditError(f"batch cannot wrap {inner}: both would say when it learns; use one size")
-    return replace(inner, text=call_text(batch, inner, size=pulls), batch=max(pulls, inner.batch))
+    return inner.wrapped(call_text(batch, inner, size=pulls), batch=max(pulls, inner.batch))

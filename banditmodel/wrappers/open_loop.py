@@ -4,7 +4,6 @@ The report names the idea but gives no rule for the number. These readings are o
 """
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from banditmodel import values
@@ -46,9 +45,7 @@ def open_loop(policy: PolicyLike, length: Any = "expected_run") -> Policy:
         rule = Length(length, _LENGTHS[length])
     else:
         length = rule or values.whole("length", length, 1)
-    return replace(
-        inner,
-        text=call_text(open_loop, inner, length=length),
-        users=inner.users + (rule.users if rule else ()),
+    return inner.wrapped(
+        call_text(open_loop, inner, length=length),
         commitment=Commitment(math.inf if rule else float(length), _after, length=rule),
     )

@@ -1,7 +1,6 @@
 """Persistence: stay on an arm after a win."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from banditmodel import values
@@ -33,9 +32,7 @@ def persistent(
     step, factor = values.whole("add", add), values.whole("multiply", multiply, 1)
     if limit is None and (step, factor) != (0, 1):
         raise BanditError("add and multiply make a cap grow; give a number to start from, as cap=1")
-    return replace(
-        inner,
-        text=call_text(persistent, inner, cap=rule or limit, add=step, multiply=factor),
-        users=inner.users + (rule.users if rule else ()),
+    return inner.wrapped(
+        call_text(persistent, inner, cap=rule or limit, add=step, multiply=factor),
         commitment=Commitment(float(limit or math.inf), _after, (float(step), float(factor)), rule),
     )

@@ -57,7 +57,7 @@ def _rejoined(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    # We use no BLAS, whose threads only spin at start-up; collecting during imports is waste too.
+    # We use little BLAS, whose threads spin at start-up; collecting during imports is waste too.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     warnings.formatwarning = lambda message, *where: f"banditproof: {message}\n"

@@ -7,10 +7,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from banditanalysis.question import Options, Question, read_question
+from banditanalysis.question import Options, Question, check_cells, read_question
 from banditanalysis.tune import read_family, read_search
 from banditmodel import limits, values
-from banditmodel.errors import BanditError, TooLargeError, unknown
+from banditmodel.errors import BanditError, unknown
 from banditmodel.policy import Policy
 from banditproof.files import FORMATS
 
@@ -69,21 +69,27 @@ def read_study(source: str | Path | Mapping[str, Any], overrides: Options) -> St
     for key in ("curve", "wide", "log_x", "bounds"):
         if not isinstance(given.get(key, False), bool):
             raise BanditError(f"{key} must be true or false, without quotes")
+    instances = (
+        values.items("gaps", given["gaps"])
+        if "gaps" in given
+        else values.lists("means", given.get("means"))
+    )
+    cells = (
+        len(instances)
+        * len(values.items("horizons", given["horizons"]))
+        * len(_listed(given["policies"]))
+    )
+    check_cells(cells, limits.STUDY_CELLS)
     if "gaps" in given or "best" in given:
         if not ("gaps" in given and "best" in given) or "means" in given:
             raise BanditError("to sweep the gap, give best and gaps in place of means")
         best = values.probability("best", given["best"])
-        given["means"] = [
-            (best, best - values.within("a gap", x, 0, best))
-            for x in values.items("gaps", given["gaps"])
-        ]
+        given["means"] = [(best, best - values.within("a gap", x, 0, best)) for x in instances]
     options: Any = {key: given[key] for key in _OPTIONS if key in given}
     if "label" in options:
         options["label"] = _listed(options["label"])
     question = read_question(given["horizons"], options | {k: v for k, v in overrides.items() if v})
     policies, swept = _swept(_listed(given["policies"]), given.get("over"), question)
-    if len(policies) * len(question.worlds) * len(question.horizons) > limits.CELLS:
-        raise TooLargeError(f"a study can have at most {limits.CELLS:,} cells; split it")
     own = [str(text) for text in _listed(given.get("bound", []))]
     looks = {key: given.get(key, False) for key in _LOOKS}
     looks["format"] = values.word("format", given.get("format", "table"), FORMATS)
@@ -103,7 +109,10 @@ def _swept(
     policies, swept = [], []
     for text in given:
         family = read_family(text, question)
-        for value in read_search(over, family).first:
+        tried = read_search(over, family).first
+        cells = len(given) * len(tried) * len(question.worlds) * len(question.horizons)
+        check_cells(cells, limits.STUDY_CELLS)
+        for value in tried:
             policies.append(family(value))
             swept.append((text, value))
     return policies, swept

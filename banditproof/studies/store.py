@@ -3,14 +3,13 @@
 import hashlib
 import json
 import shutil
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from banditmodel.errors import BanditError
+from banditmodel.errors import BanditError, warn
 from banditproof.files import write_atomically
 
 FORMAT = 1
@@ -62,7 +61,7 @@ class Store:
             return None
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             pass
-        warnings.warn(f"{path} is damaged, so it is being computed again", stacklevel=2)
+        warn(f"{path} is damaged, so it is being computed again")
         return None
 
     def keep(self, key: Any, result: Any) -> None:

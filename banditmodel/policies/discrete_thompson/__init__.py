@@ -104,13 +104,11 @@ def discrete_thompson(
         means = [Fraction(k, count - 1) for k in range(count)]
         text = call_text(discrete_thompson, points=count, ties=ties)
     else:
-        means = sorted(
-            {values.probability("a point of support", x) for x in values.items("support", support)}
-        )
+        if len(listed := values.items("support", support)) > limits.POINTS:
+            raise TooLargeError(f"a support can have at most {limits.POINTS:,} points")
+        means = sorted({values.probability("a point of support", x) for x in listed})
         if len(means) < 2 or count not in (101, len(means)):
             raise BanditError("give either points, or a support of two or more different means")
-        if len(means) > limits.POINTS:
-            raise TooLargeError(f"a support can have at most {limits.POINTS:,} points")
         text = call_text(discrete_thompson, support=means, ties=ties)
     return Policy(
         text, lambda arms, horizon: _DiscreteThompson(text, tuple(means), arms, ties == "even")
