@@ -19,8 +19,10 @@ def capacity() -> float:
     with suppress(OSError, ValueError):
         caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     with suppress(AttributeError):  # only Linux and FreeBSD report it
-        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    return 0.85 * min(cap for cap in caps if cap > 0)
+        process = psutil.Process()
+        if (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            caps.append(max(addresses - process.memory_info().vms, 1))
+    return 0.85 * min(caps)
 
 
 def require(size: float, mend: str = SIMULATE, job: str = "the exact answer") -> None:

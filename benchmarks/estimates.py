@@ -86,5 +86,5 @@ if __name__ == "__main__":
                         horizon, estimate, taken = measure()
                         figures = f"{estimate:.2f} s | {taken:.2f} s | {taken / estimate:.2f}"
                         print(f"{job} {horizon} | {figures} |", flush=True)
-            except BanditError:  # the policy does not allow these arms
-                continue
+            except BanditError as error:
+                print(f"{text}, {name}: {error}", file=sys.stderr)

@@ -4,19 +4,12 @@ A state is a row of small integers: wins and losses of each arm, then what the w
 With m(x) the chance of state x before a pull and c_k(x) the policy's chance of arm k,
 
     m(x with a win on k)  +=  m(x) c_k(x) P(win | k, x),   and likewise for a loss.
-
-A batch draws all its arms when it begins. The state carries how many of each are left, and
-pulls take them in random order, which gives the law of independent draws.
 """
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from banditmodel import memory
 from banditmodel.counts import Counts
@@ -24,39 +17,10 @@ from banditmodel.errors import BanditError
 from banditmodel.numbers.systems import Floats, NumberSystem, Precise
 from banditmodel.policy import Policy
 from banditmodel.world import FixedMeans, World
+from exact import urns
 from exact.budget import droppable_mass, settled
+from exact.layers import Layer, Move
 from exact.state_table import StateTable, state_bytes
-
-
-@dataclass(frozen=True)
-class Move:
-    """The states from which one arm is pulled."""
-
-    states: np.ndarray
-    flow: np.ndarray  # m(x) c_k(x)
-    won: np.ndarray  # the part of the flow that wins
-    lost: np.ndarray
-
-    def without(self, stopped: np.ndarray | None) -> "Move":
-        if stopped is None:
-            return self
-        kept = ~stopped[self.states]
-        parts = (self.states, self.flow, self.won, self.lost)
-        return Move(*(part[kept] if len(part) else part for part in parts))
-
-
-@dataclass(frozen=True)
-class Layer:
-    """The distribution before pull t, and where it goes. The last layer has no moves."""
-
-    t: int
-    wins: np.ndarray
-    losses: np.ndarray
-    mass: np.ndarray
-    deciding: np.ndarray  # states in which the pull starts a decision
-    moves: list[Move]
-    dropped: float  # mass dropped so far
-    doubted: Any  # mass so far that met a near tie which could not be settled
 
 
 def merges_counts(policy: Policy, world: World) -> bool:
@@ -175,34 +139,21 @@ class Chain:
     def _draw_batch(self, t: int) -> None:
         """Split each state by how many of the batch's pulls go to each arm: a multinomial."""
         size = min(self.policy.batch, self.horizon - t)
-        everyone = np.arange(len(self.rows))
-        chances = self._ask(everyone, t)
-        self._require_memory(t, len(everyone) * math.comb(size + self.arms - 1, size))
-        parents, masses, urns = [], [], []
-        for arms in combinations_with_replacement(range(self.arms), size):
-            urn = np.bincount(arms, minlength=self.arms)
-            states = everyone[(chances[urn > 0] != 0).all(axis=0)]
-            masses.append(self.mass[states] * self._multinomial(urn, chances[:, states]))
-            parents.append(states)
-            urns.append(urn.astype(self.rows.dtype))
+        self._require_memory(t, len(self.rows) * urns.count(self.arms, size))
+        chances = self._ask(np.arange(len(self.rows)), t)
+        drawn, parents, shares = zip(*urns.filled(chances, size, self.numbers), strict=True)
         self._keep(np.concatenate(parents))
-        self.mass = np.concatenate(masses)
-        self.rows[:, self.drawn] = np.repeat(urns, [len(states) for states in parents], axis=0)
-
-    def _multinomial(self, urn: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        used = [(int(n), chance) for n, chance in zip(urn, chances, strict=True) if n]
-        ways = math.factorial(urn.sum()) // math.prod(math.factorial(n) for n, _ in used)
-        if isinstance(self.numbers, Floats) and ways > 2**900:
-            return np.exp(math.log(ways) + sum(n * np.log(chance) for n, chance in used))
-        return math.prod((chance**n for n, chance in used), start=np.array([self.numbers.of(ways)]))
+        self.mass = self.mass * np.concatenate(shares)
+        self.rows[:, self.drawn] = np.repeat(
+            np.array(drawn, self.rows.dtype), [*map(len, parents)], axis=0
+        )
 
     def _moves(self, t: int) -> list[Move]:
         deciding = self._deciding()
         asking = np.flatnonzero(deciding)
         if self.policy.batch > 1:
-            urns = self.rows[asking, self.drawn].T.astype(np.int64)
-            sizes = urns.sum(axis=0)
-            chances = urns / sizes if isinstance(self.numbers, Floats) else _fractions(urns, sizes)
+            left = self.rows[asking, self.drawn].T.astype(np.int64)
+            chances = urns.next_chances(left, self.numbers)
         else:
             chances = self._ask(asking, t) if len(asking) else np.empty((self.arms, 0))
         wins, losses = self._counts(self.rows)
@@ -295,6 +246,3 @@ def _times(flow: np.ndarray, chance: Any) -> np.ndarray:
     if isinstance(chance, np.ndarray):
         return flow * chance
     return flow[:0] if chance == 0 else flow * np.fromiter([chance], flow.dtype)
-
-
-_fractions = np.frompyfunc(fmpq, 2, 1)

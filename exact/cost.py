@@ -12,9 +12,9 @@ from banditmodel.numbers.systems import Floats, NumberSystem
 from banditmodel.policy import Policy
 from banditmodel.work import quietly
 from banditmodel.world import FixedMeans, World
-from exact import long_runs
+from exact import long_runs, urns
 from exact.chain import Chain
-from exact.pulls import ASKING_COST, Path, follow, observe, path_for
+from exact.pulls import ASKING_COST, LAST_COST, Path, follow, observe, path_for
 from exact.state_table import state_bytes
 from exact.tuned import batch_step, differences, sweep, tile
 
@@ -125,15 +125,24 @@ def _of_chain(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, moves: float, widest: float
 ) -> Cost:
     rule = policy.plan(world.arms, 0)
-    seconds = moves * _MOVE * min(rule.effort.cell, 50) ** 0.5 + horizon * _LAYER * world.arms
+    each = _MOVE * rule.effort.move * (1 if world.arms == 2 else 1.5)  # more arms miss the cache
+    seconds = moves * each + horizon * _LAYER * (2 + world.arms / 4)
     return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, rule.denominators_grow))
 
 
-@lru_cache(maxsize=1024)
 def _states(
     world: World, horizon: int, trimmed: bool, margins: tuple[int, ...]
 ) -> tuple[float, float]:
-    """The states in all layers and in the last, if any arm may get any number of pulls."""
+    """In all layers, and in the last."""
+    step, layers = _layers(world, horizon, trimmed, margins)
+    return float(layers.sum() * step), float(layers[-1])
+
+
+@lru_cache(maxsize=1024)
+def _layers(
+    world: World, horizon: int, trimmed: bool, margins: tuple[int, ...]
+) -> tuple[int, np.ndarray]:
+    """A step, and the states after each multiple of it, if any arm may get any number of pulls."""
     step = -(-(horizon + 1) // _GRID)
     pulls = np.arange(0, horizon + 1, step, dtype=float)
     layers = np.ones(1)
@@ -146,17 +155,15 @@ def _states(
         layers = np.minimum(np.convolve(layers, wins * step)[: len(pulls)], 1e200)
         if layers[-1] == 1e200:
             break
-    return float(layers.sum()), float(layers[-1] / step)
+    return step, layers / step
 
 
 def _ceiling(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
     path, trimmed = path_for(policy, world, numbers), isinstance(numbers, Floats)
-    states, widest = _states(world, max(horizon - 1, 0), trimmed, ())
+    widest = _states(world, max(horizon - 1, 0), trimmed, ())[1]
     plan, size = sweep.schedule(policy), policy.batch
     if path is Path.CHAIN:
-        carried = _carried_states(policy, world.arms, horizon)
-        moves = states * carried * world.arms * (1 + ASKING_COST)
-        cost = _of_chain(policy, world, horizon, numbers, moves, widest * carried)
+        cost = _of_chain(policy, world, horizon, numbers, *_chain(policy, world, horizon, trimmed))
     elif path is Path.DIFFERENCES:
         variance = max(w * lose for w, lose, *_ in map(world.weights, range(2)))
         widest = horizon * (16 * math.sqrt(horizon * variance) + 40)
@@ -172,13 +179,18 @@ def _ceiling(policy: Policy, world: World, horizon: int, numbers: NumberSystem) 
     return Cost(cost.seconds, cost.size + _curve_bytes(world, horizon))
 
 
-def _carried_states(policy: Policy, arms: int, horizon: int) -> float:
-    """About how many states of the wrappers go with each state of the counts."""
-    left = min(policy.batch, horizon) // 2 + (arms > 2) * (policy.batch > 1)  # in a batch's urn
-    urns = math.exp(min(math.lgamma(left + arms) - math.lgamma(left + 1) - math.lgamma(arms), 200))
-    if not policy.commitment:
-        return urns
-    steady = sweep.schedule(replace(policy, batch=1))
-    return urns * (
-        1 + min(arms, horizon / 2) * min(steady.slots if steady else math.inf, horizon / 4)
-    )
+def _chain(policy: Policy, world: World, horizon: int, trimmed: bool) -> tuple[float, float]:
+    """The general chain's moves and widest layer, with the states that the wrappers carry."""
+    arms, (step, layers) = world.arms, _layers(world, max(horizon - 1, 0), trimmed, ())
+    choices = np.full(len(layers), arms)
+    if policy.batch > 1:
+        t = step * np.arange(len(layers))
+        left = np.maximum(np.minimum(policy.batch - t % policy.batch, horizon - t), 1)
+        drawn = [float(min(urns.count(arms, n), 10**50)) for n in left.clip(0, 999).tolist()]
+        layers, choices = layers * drawn, np.minimum(left, arms)
+    if policy.commitment:
+        steady = sweep.schedule(replace(policy, batch=1))
+        lengths = min(steady.slots if steady else math.inf, horizon / 4)
+        layers = layers * (1 + min(arms, horizon / 2) * lengths)
+    moves = layers * (choices + ASKING_COST * arms)
+    return float(step * moves.sum() - (1 - LAST_COST) * moves[-1]), float(layers.max())

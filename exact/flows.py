@@ -12,7 +12,8 @@ from banditmodel.numbers.systems import Floats
 from banditmodel.policy import Policy
 from banditmodel.work import task
 from banditmodel.world import World
-from exact.chain import Chain, Layer
+from exact.chain import Chain
+from exact.layers import Layer
 from exact.pulls import Path, path_for
 from exact.tuned import sweep
 from exact.tuned.batches import Batches

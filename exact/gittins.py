@@ -10,6 +10,7 @@ and being told the arm's mean gives the upper one.
 """
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -170,13 +171,19 @@ def _index(own: Any, rival: Any, context: Any) -> Any:
     return _entry(context[1][0], own[0]) + 1  # so that a relative slack covers an absolute error
 
 
-def _origin(
-    prior: BetaParameters, others: tuple[BetaParameters, ...], horizon: int
-) -> BetaParameters:
+def _origins(
+    priors: Iterable[BetaParameters], horizon: int
+) -> dict[BetaParameters, BetaParameters]:
     """Arms that can reach the same posterior share one table, so that they then tie exactly."""
-    kin = [x for x in others if all((a - b) % 1 == 0 for a, b in zip(x, prior, strict=True))]
-    least = min(a for a, _ in kin), min(b for _, b in kin)
-    return least if max(map(sum, kin)) - sum(least) <= 2 * horizon else prior
+    families: dict[BetaParameters, list[BetaParameters]] = {}
+    for alpha, beta in dict.fromkeys(priors):
+        families.setdefault((alpha % 1, beta % 1), []).append((alpha, beta))
+    origins: dict[BetaParameters, BetaParameters] = {}
+    for kin in families.values():
+        least = min(a for a, _ in kin), min(b for _, b in kin)
+        near = max(map(sum, kin)) - sum(least) <= 2 * horizon
+        origins |= {prior: least if near else prior for prior in kin}
+    return origins
 
 
 def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Policy:
@@ -194,19 +201,15 @@ def gittins(discount: Number, prior: Priors = (1, 1), ties: str = "even") -> Pol
     )
 
     def plan(arms: int, horizon: int) -> IndexRule:
-        each = values.for_each_arm(priors, arms)
-        origins = [_origin(own, each, horizon) for own in each]
-        shifts = [
-            (int(own[0] - base[0]), int(own[1] - base[1]))
-            for own, base in zip(each, origins, strict=True)
-        ]
-        tables = {
-            origin: _table(origin, factor, horizon + max(map(sum, shifts))) for origin in origins
+        origins = _origins(priors, horizon)
+        shifts = {
+            own: (int(own[0] - base[0]), int(own[1] - base[1])) for own, base in origins.items()
         }
-        starts = {origin: at * len(table) for at, (origin, table) in enumerate(tables.items())}
-        beliefs = tuple(
-            (starts[origin], *shift) for origin, shift in zip(origins, shifts, strict=True)
-        )
+        reach = horizon + max(map(sum, shifts.values()))
+        tables = {base: _table(base, factor, reach) for base in dict.fromkeys(origins.values())}
+        starts = {base: at * len(table) for at, (base, table) in enumerate(tables.items())}
+        each = values.for_each_arm(priors, arms)
+        beliefs = tuple((starts[origins[own]], *shifts[own]) for own in each)
         return IndexRule(text, index, beliefs, (np.concatenate(list(tables.values())),))
 
     return Policy(text, plan)

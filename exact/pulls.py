@@ -17,6 +17,7 @@ from exact.tuned import blocks, differences, sweep
 from exact.tuned.batches import Batches
 
 ASKING_COST = 0.25  # of each arm in a state of the chain, where pulling it from there costs 1
+LAST_COST = 0.2  # of a move in the last layer, whose states are never made
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ def observe(chain: Chain, reached: Any = lambda pull: None) -> Pulls:
         if not isinstance(chain.world, FixedMeans):
             rewards[pull] = sum(total(move.won) for move in layer.moves)
         dropped[pull], doubted[pull] = layer.dropped, layer.doubted
-        work += ASKING_COST * chain.arms * len(layer.mass) + sum(len(x.flow) for x in layer.moves)
+        moves = ASKING_COST * chain.arms * len(layer.mass) + sum(len(x.flow) for x in layer.moves)
+        work += moves * (LAST_COST if pull == pulls - 1 else 1)
         widest = max(widest, len(layer.mass))
         reached(pull)
     return Pulls(chances, rewards, dropped, doubted, work, widest)

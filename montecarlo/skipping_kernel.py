@@ -156,7 +156,7 @@ def skipping_kernel(
                         and not (persistent and own[leader] == 1)
                     ):
                         state[HELD] = jump(run, leader, room, (own, explore, persistent), params[1])
-                        state[WORK] += 2
+                        state[WORK] += 2 + 4 * explore
                         continue
                     state[WAIT] -= 1
                     arm = decide(counts, state[T], lane, stream, params[0])

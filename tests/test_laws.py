@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import banditproof as bp
 from banditanalysis.policy_text import read_policy
+from banditanalysis.question import read_question
 from banditmodel.counts import Counts
 from banditmodel.numbers.systems import Floats, Precise
 from exact.chain import Chain
@@ -86,3 +87,14 @@ def test_the_rounding_allowance_covers_a_longer_run(means):
 def test_uniform_has_its_closed_form_on_many_arms():
     means = [Fraction(k, 11) for k in range(12)]
     assert rational("uniform", means, 3).value == 3 * Fraction(1, 2)
+
+
+@pytest.mark.parametrize("policy", [*PLAIN, "thompson(prior=[(2,1),(0.5,3)])"])
+@pytest.mark.parametrize("world", [{"means": [0.35, 0.7]}, {"prior": [(2, 1), (0.5, 1.5)]}])
+def test_tuned_batches_agree_with_the_general_chain_on_one_thread_and_two(policy, world):
+    for size, horizon in ((2, 21), (7, 40), (50, 9)):
+        job = (bp.batch(policy, size), *read_question(1, world).worlds, horizon, Floats(1e-11))
+        one, two, chain = follow(*job, 1), follow(*job, 2), observe(Chain(*job))
+        assert np.array_equal(one.arm_chances, two.arm_chances)
+        assert np.abs(one.arm_chances - chain.arm_chances).max() < 1e-10
+        assert "means" in world or np.abs(one.rewards - chain.rewards).max() < 1e-10

@@ -1,10 +1,14 @@
+import itertools
 from fractions import Fraction
 from functools import cache
 
+import numpy as np
 import pytest
 from cases import PLAIN, REFERENCE
 
 import banditproof as bp
+from banditmodel.counts import Counts
+from exact.bellman.in_fractions import solve_exactly
 
 PRIORS = [
     [(1, 1), (1, 1)],
@@ -137,3 +141,14 @@ def test_plots():
 def test_what_cannot_fit_is_refused(question):
     with pytest.raises(bp.TooLargeError, match="memory"):
         bp.optimal(**question)
+
+
+@pytest.mark.parametrize("priors", ["1,1 1,1 1,1", "2,2 1,1 2,2"])
+def test_ties_among_three_arms_go_to_the_arms_that_fractions_name(priors):
+    rule = bp.optimal(priors.split()).plan(3, 6)
+    states = [x for x in itertools.product(range(3), repeat=6) if sum(x) == 4]
+    wins, losses = np.array(states).T.reshape(2, 3, -1)
+    assert rule.floats(wins, losses).doubtful.any()
+    for state, chances in zip(states, rule.exact(wins, losses).chances.T, strict=True):
+        values = solve_exactly(rule.problem.after(Counts(state[:3], state[3:])))
+        assert [chance > 0 for chance in chances] == [value == max(values) for value in values]

@@ -39,6 +39,11 @@ def test_three_arms(policy):
     assert distance(policy, 9, means=[0.5, 0.2, 0.75]) < LIMIT
 
 
+@pytest.mark.parametrize("form", ["greedy({})", "kg({})", "thompson({})", "gittins(0.9, {})"])
+def test_three_arms_with_a_prior_for_each(form):
+    assert distance(form.format("[(3,1), (1,2), (0.5,0.5)]"), 9, means=[0.2, 0.75, 0.5]) < LIMIT
+
+
 @pytest.mark.parametrize("prior", [(0.001, 0.001), (0.5, 3), (40, 25)])
 @pytest.mark.parametrize("means", [[0.3, 0.6], [0.3, 0.6, 0.5]])
 def test_odd_priors(prior, means):

@@ -122,6 +122,6 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
         even_ties=ties == "even",
         rounding_hides_ties=False,
         monotone=True,
-        effort=Effort(cell=4, pair=24, arm=11),
+        effort=Effort(cell=4, move=1.7, pair=24, arm=11),
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (weight,)))

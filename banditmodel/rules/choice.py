@@ -43,7 +43,7 @@ class ChoiceRule(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(cell=100, pair=60, arm=15)
+        return Effort(cell=100, pair=100, arm=15)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         chances = np.empty(wins.shape, object)

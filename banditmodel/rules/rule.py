@@ -96,7 +96,8 @@ class Leaving(NamedTuple):
 class Effort(NamedTuple):
     """What a rule costs, for estimates. `python benchmarks/estimates.py` checks them."""
 
-    cell: float = 1  # of a state in the exact engine, where the simplest rules have 1
+    cell: float = 1  # of a state on a tuned exact path, where the simplest rules have 1
+    move: float = 1  # likewise in the general chain
     pair: float = 0.8  # nanoseconds for a simulated pull of one of two arms
     arm: float = 0.35  # nanoseconds for each arm's score, with more
     sparse: bool = False  # most arms have chance 0, so it reaches few of the states

@@ -126,6 +126,10 @@ def _best_arms(problem: Problem) -> list[bool] | None:
     return [option == max(options) for option in options]
 
 
+def _by_kind(problem: Problem) -> tuple[Any, ...]:
+    return tuple(problem.priors[kind] for kind in sorted(problem.kinds))
+
+
 @dataclass
 class BellmanRule(Rule):
     name: str
@@ -135,7 +139,7 @@ class BellmanRule(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(pair=2.4, arm=16, sparse=True)
+        return Effort(move=2, pair=2.4, arm=16, sparse=True)
 
     def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         wins, losses = wins.astype(np.int64), losses.astype(np.int64)
@@ -164,9 +168,19 @@ class BellmanRule(Rule):
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         tied, doubtful = self.contenders(wins, losses)
-        for state in np.flatnonzero(doubtful).tolist():
-            if best := _best_arms(self.problem.after(Counts.column(wins, losses, state))):
-                tied[:, state], doubtful[state] = best, False
+        states = np.flatnonzero(doubtful)
+        counts = np.stack([wins[:, states], losses[:, states]]).astype(np.int64)
+        # States that differ only in the order of interchangeable arms are solved once.
+        kinds = np.broadcast_to(np.array(self.problem.kinds)[:, None], counts[0].shape)
+        order = np.lexsort((*counts, kinds), axis=0)
+        ordered = np.take_along_axis(counts, order[None], axis=1)
+        distinct, which = np.unique(ordered, axis=2, return_inverse=True)
+        problem = replace(self.problem, priors=_by_kind(self.problem))
+        for at in range(distinct.shape[2]):
+            if best := _best_arms(problem.after(Counts.column(distinct[0], distinct[1], at))):
+                alike = np.flatnonzero(which.ravel() == at)
+                tied[order[:, alike], states[alike]] = np.array(best)[:, None]
+                doubtful[states[alike]] = False
         chosen = self._chosen(tied)
         shares = np.fromiter((fmpq(n > 0, max(n, 1)) for n in range(len(wins) + 1)), object)
         return Decisions(shares[chosen * chosen.sum(axis=0)], doubtful)

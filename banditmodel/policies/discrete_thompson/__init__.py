@@ -36,8 +36,8 @@ class _DiscreteThompson(Rule):
 
     @property
     def effort(self) -> Effort:
-        each = 7 + len(self.support) / 14
-        return Effort(cell=1 + len(self.support) / 14, pair=2 * each, arm=each)
+        cell, move = 1 + len(self.support) / 14, 1 + len(self.support) * self.arms / 250
+        return Effort(cell, move, pair=2 * (6 + cell), arm=6 + cell)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         present, row_of = distinct_counts(np.zeros(self.arms, int), wins, losses)

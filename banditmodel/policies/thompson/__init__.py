@@ -40,7 +40,7 @@ class _Thompson(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(cell=1.4, pair=0.9, arm=7)
+        return Effort(cell=1.4, move=1.3, pair=0.9, arm=7)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         chances = np.empty(wins.shape, object)
