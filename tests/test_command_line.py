@@ -211,3 +211,16 @@ def test_ctrl_c_stops_the_work(job):
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=30)[1] == "banditproof: interrupted\n"
     assert child.returncode == 130
+
+
+def test_a_notebook_shows_the_ends_of_a_long_table_and_print_shows_all():
+    result = bp.regret("uniform", means=[1, 0], horizon=300, curve=True)
+    assert result._repr_html_().count("<tr>") == 21
+    assert "300 rows" in repr(result)
+    assert len(str(result).splitlines()) == 302
+
+
+def test_a_warning_points_at_the_users_line():
+    with pytest.warns(UserWarning, match="wide") as caught:
+        bp.regret("ucb1", means=[0.8, 0.6], horizon=99, tolerance=1e-13)
+    assert caught[0].filename == __file__

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RowType = TypeVar("RowType", bound=Row)
+_MOST_GLANCED, _ENDS = 200, 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,11 +64,22 @@ class Result(ABC, Generic[RowType]):
         return getattr(rows[0], name)
 
     def __repr__(self) -> str:
+        return "\n\n".join(self._glance("table"))
+
+    def __str__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        table = tables.to_text(self.shown(), "html")
-        return str(table) + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
+        table, *notes = self._glance("html")
+        return table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+
+    def _glance(self, style: str) -> list[str]:
+        """The table and its notes. A prompt or a notebook is spared the middle of a long one."""
+        records, notes = self.shown(), self.notes()
+        if len(records) > _MOST_GLANCED:
+            notes = [f"The ends of {len(records):,} rows. Use to_frame() or print for all.", *notes]
+            records = records[:_ENDS] + records[-_ENDS:]
+        return [tables.to_text(records, style), *(tables.escaped(x, style) for x in notes)]
 
     def to_frame(self) -> "pandas.DataFrame":
         import pandas
