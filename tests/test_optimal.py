@@ -146,7 +146,7 @@ def test_what_cannot_fit_is_refused(question):
 @pytest.mark.parametrize("priors", ["1,1 1,1 1,1", "2,2 1,1 2,2"])
 def test_ties_among_three_arms_go_to_the_arms_that_fractions_name(priors):
     rule = bp.optimal(priors.split()).plan(3, 6)
-    states = [x for x in itertools.product(range(3), repeat=6) if sum(x) == 4]
+    states = [x for x in itertools.product(range(3), repeat=6) if sum(x) in (4, 5)]
     wins, losses = np.array(states).T.reshape(2, 3, -1)
     assert rule.floats(wins, losses).doubtful.any()
     for state, chances in zip(states, rule.exact(wins, losses).chances.T, strict=True):

@@ -54,8 +54,7 @@ class Bounds(Result["BoundRow"]):
             notes.append(
                 f"Searched every horizon up to {max(self.settings['horizon'])} on "
                 f"{len(self.settings['means'])} instances. Each row is the violation with the "
-                "least "
-                "horizon, or if there is none, the case that came nearest."
+                "least horizon, or if there is none, the case that came nearest."
             )
         return notes
 

@@ -24,9 +24,8 @@ def method_cell(method: str, runs: int | None) -> dict[str, str]:
 
 def approximate_note(rows: Sequence[Any]) -> list[str]:
     note = (
-        f"Intervals past horizon {COVERED_HORIZON}, or from under {USUAL_RUNS:,} runs, are "
-        "only approximate: "
-        "rare runs that stay on a wrong arm can carry much of the mean."
+        f"Intervals past horizon {COVERED_HORIZON}, or from under {USUAL_RUNS:,} runs, are only "
+        "approximate: rare runs that stay on a wrong arm can carry much of the mean."
     )
     return [note] * any(row.approximate for row in rows)
 

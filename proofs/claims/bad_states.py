@@ -152,10 +152,9 @@ def _chance(bound: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
     )
     if gap.chances[_STRICT, t] > gap.chances[_BEYOND_MIDDLE, t] + gap.missing:
         evidence += (
-            " The argument fails on either reading, since it ignores the best arm's error: "
-            f"for {gap} "
-            f"at t = {t}, P(M2 > M1) is {gap.chances[_STRICT, t]:.4f} but P(M2 - mu_2 >= Delta/2) "
-            f"is only {gap.chances[_BEYOND_MIDDLE, t]:.4f}."
+            " The argument fails on either reading, since it ignores the best arm's error: for "
+            f"{gap} at t = {t}, P(M2 > M1) is {gap.chances[_STRICT, t]:.4f} but P(M2 - mu_2 >= "
+            f"Delta/2) is only {gap.chances[_BEYOND_MIDDLE, t]:.4f}."
         )
     if not weak:
         return supported(evidence)
@@ -198,8 +197,7 @@ def hoeffding(effort: Effort) -> Finding:
                     )
     return supported(
         f"It held, in exact arithmetic, for means in tenths, every c, and k up to {most}. It "
-        "needs a "
-        "fixed k, and the report applies it to a random count of pulls."
+        "needs a fixed k, and the report applies it to a random count of pulls."
     )
 
 

@@ -37,11 +37,9 @@ def persistence_helps(effort: Effort) -> Finding:
         for p in ("thompson", "persistent(thompson)")
     )
     return refuted(
-        "The report offers this as an intuition, and finds exceptions itself. For thompson "
-        f"on {world}, "
-        f"persistence lowers the regret of two pulls from {float(plain):.4f} to "
-        f"{float(persistent):.4f}, "
-        f"but is surely worse from horizon {spans[0][0]}.",
+        "The report offers this as an intuition, and finds exceptions itself. For thompson on "
+        f"{world}, persistence lowers the regret of two pulls from {float(plain):.4f} to "
+        f"{float(persistent):.4f}, but is surely worse from horizon {spans[0][0]}.",
         _compare("thompson", cases.typed(world), 1000),
     )
 
@@ -70,11 +68,9 @@ def egreedy_eventually_better(effort: Effort) -> Finding:
     return proved_if(
         steps,
         "Persistence wins in the end",
-        f"The report's own argument rests on its refuted bounds. On {_WORLD} with epsilon "
-        "0.05, ours "
-        f"guarantees it beyond horizon {math.ceil(beyond):,}; in exact values up to 1000, "
-        "persistence "
-        f"is worse only {cases.spans_text(spans)}.",
+        f"The report's own argument rests on its refuted bounds. On {_WORLD} with epsilon 0.05, "
+        f"ours guarantees it beyond horizon {math.ceil(beyond):,}; in exact values up to 1000, "
+        f"persistence is worse only {cases.spans_text(spans)}.",
     )
 
 
@@ -88,8 +84,8 @@ def egreedy_always_better(effort: Effort) -> Finding:
     spans = cases.persistence_is_worse("egreedy", _WORLD, 1000, effort)
     lines = [
         f"With our conventions, on {_WORLD} up to horizon 1000, persistence is worse "
-        f"{cases.spans_text(spans)}. "
-        f"The report does not state its own. Under each, up to horizon {horizon}, it is worse:"
+        f"{cases.spans_text(spans)}. The report does not state its own. Under each, up to horizon "
+        f"{horizon}, it is worse:"
     ]
     for unpulled, (ties, means) in product(
         ("first", "zero"), (("even", "0.8,0.6"), ("first", "0.8,0.6"), ("first", "0.6,0.8"))

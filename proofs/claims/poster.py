@@ -98,8 +98,8 @@ def optimal_beats_heuristics(effort: Effort) -> Finding:
     evidence = "\n".join(
         [
             f"Exactly, the optimal reward is {reward:.6f} and its regret {most - reward:.6f}. The "
-            f"closest, {closest}, earns "
-            f"{(regrets[closest][0][-1] + reward - most) / reward:.2%} less. Regrets:",
+            f"closest, {closest}, earns {(regrets[closest][0][-1] + reward - most) / reward:.2%} "
+            "less. Regrets:",
             *(f"{text}: {ends[0][-1]:.6f}" for text, ends in regrets.items()),
         ]
     )

@@ -147,6 +147,6 @@ def thompson_learns_five_arms(effort: Effort) -> Finding:
     learns = all(x.mean() - SURE * x.std() / runs**0.5 > 0.95 for x in (best, tried))
     return (supported if learns else undecided)(
         f"In {runs:,} runs, the best arm got {best.mean():.1%} of pulls 201 to 400, and "
-        f"{tried.mean():.1%} "
-        "of runs had tried every arm. We ask for 95% of each, at an error rate of 1e-5."
+        f"{tried.mean():.1%} of runs had tried every arm. We ask for 95% of each, at an error "
+        "rate of 1e-5."
     )

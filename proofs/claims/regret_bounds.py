@@ -46,10 +46,8 @@ def lai_robbins(effort: Effort) -> Finding:
     )
     return refuted(
         f"It holds only for consistent policies. {stubborn} never leaves the first arm, whose "
-        "sample "
-        f"mean cannot fall below the other's index of 0. On {_WORLD} its regret is 0 at every "
-        "horizon "
-        f"(machine-checked to 60), while the constant is {constant:.4f}.",
+        f"sample mean cannot fall below the other's index of 0. On {_WORLD} its regret is 0 at "
+        f"every horizon (machine-checked to 60), while the constant is {constant:.4f}.",
         f"bounds '{stubborn}' --means 0.8,0.6 --horizon 60",
         (
             "The bound holds in the limit, for policies whose regret is o(T^a) for all a > 0 "
@@ -83,11 +81,10 @@ def ucb1_bound(effort: Effort) -> Finding:
         ratios.append((bound / high).min())
         informative += bool((bound < pulls * world.largest_gap).any())
     return supported(
-        f"It held exactly for two means in steps of 1/{steps} at every horizon up to "
-        f"{horizon}, and on "
-        f"{worlds[-1][0]} up to 40. It was at least {min(ratios):.1f} times the regret, and "
-        "said more "
-        f"than the trivial bound on only {informative} of the {len(worlds)} instances."
+        f"It held exactly for two means in steps of 1/{steps} at every horizon up to {horizon}, "
+        f"and on {worlds[-1][0]} up to 40. It was at least {min(ratios):.1f} times the regret, "
+        f"and said more than the trivial bound on only {informative} of the {len(worlds)} "
+        "instances."
     )
 
 
@@ -113,9 +110,8 @@ def ucb1_matches_lower_bound(effort: Effort) -> Finding:
     )
     slope, error = _slope(effort)
     measured = (
-        f"On {_WORLD}, its simulated regret grows by {slope:.2f} (standard error {error:.2f}) "
-        "for each "
-        "unit of ln T from 10^4 to 10^5, where the constant is "
+        f"On {_WORLD}, its simulated regret grows by {slope:.2f} (standard error {error:.2f}) for "
+        "each unit of ln T from 10^4 to 10^5, where the constant is "
         f"{_lai_robbins_constant(Instance(_WORLD))[0]:.2f}."
     )
     if not behind:

@@ -16,9 +16,8 @@ _EXAMPLE = {mu1: sympy.Rational(4, 5), mu2: sympy.Rational(3, 10)}
 @claim(
     "one-zero-regret",
     REPORT,
-    "Thompson's regret on the means (1, 0) can be found exactly. The report gives no value; "
-    "ours are "
-    "the limits 1.6228870152... and, with persistence, e - 2.",
+    "Thompson's regret on the means (1, 0) can be found exactly. The report gives no value; ours "
+    "are the limits 1.6228870152... and, with persistence, e - 2.",
 )
 def one_zero_regret(effort: Effort) -> Finding:
     world, horizon = cases.means("1,0"), effort.either(40, 100)

@@ -84,10 +84,9 @@ def thompson_slump(effort: Effort) -> Finding:
     return judge(
         contests,
         f"Exactly, a slump begins by horizon {_MAP_HORIZON} on "
-        f"{sum(bool(row.worse) for row in rows)} of "
-        f"{len(rows)} grid instances, all with mu_1 + mu_2 >= {min(map(sum, found)):.2f} and "
-        "mu_2 >= "
-        f"{min(means[1] for means in found):.2f}. compare --grid draws the map.",
+        f"{sum(bool(row.worse) for row in rows)} of {len(rows)} grid instances, all with mu_1 + "
+        f"mu_2 >= {min(map(sum, found)):.2f} and mu_2 >= {min(means[1] for means in found):.2f}. "
+        "compare --grid draws the map.",
     )
 
 
@@ -106,9 +105,8 @@ def slump_widens(effort: Effort) -> Finding:
         or high.worse[-1][1] < low.worse[-1][1]
     ]
     opening = (
-        f"Exactly, up to horizon {_MAP_HORIZON}, which cuts most ends short: {len(against)} "
-        f"of {len(steps)} "
-        "steps up the grid, in one mean, go against it."
+        f"Exactly, up to horizon {_MAP_HORIZON}, which cuts most ends short: {len(against)} of "
+        f"{len(steps)} steps up the grid, in one mean, go against it."
     )
     if not against:
         return supported(opening) if steps else undecided(opening)
@@ -169,9 +167,8 @@ def thompson_eventually_better(effort: Effort) -> Finding:
     ]
     found = judge(
         contests,
-        "No horizon can refute it, but where the best mean is 1 neither regret grows like ln "
-        "T, so an "
-        "early deficit need never be made up.",
+        "No horizon can refute it, but where the best mean is 1 neither regret grows like ln T, "
+        "so an early deficit need never be made up.",
     )
     return found if found.verdict == "supported" else undecided(found.evidence)
 
@@ -195,9 +192,8 @@ def thompson_matches_lower_bound(effort: Effort) -> Finding:
         )
     opening = (
         f"The slope of regret in ln T from 10^8 to 10^12, in {runs:,} runs, is "
-        f"{'' if near else 'not '}"
-        "within 20% of the constant, at an error rate of 1e-5 each. The claim itself is "
-        "about the limit."
+        f"{'' if near else 'not '}within 20% of the constant, at an error rate of 1e-5 each. The "
+        "claim itself is about the limit."
     )
     return (supported if near else undecided)("\n".join([opening, *lines]))
 
