@@ -1,6 +1,6 @@
 """The regret of policies."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -88,6 +88,8 @@ def regret_rows(
     # Recording every pull slows short runs, which matters only when there are very many.
     smooth |= max(question.horizons) <= SMOOTH_UP_TO and (question.runs or 0) <= USUAL_RUNS
     smooth &= not keep_runs
+    if keep_runs and question.method == "auto":  # an exact answer has no runs
+        question = replace(question, method="simulate")
     cells = [
         (label, world, engines.plan_jobs([policy], world, question, curve))
         for world in question.worlds

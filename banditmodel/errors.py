@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import traceback
 import warnings
 from collections.abc import Iterable
 
@@ -10,6 +11,11 @@ _NOT_THEIRS = ("banditproof", "proofs", "banditanalysis", "banditmodel", "contex
 
 class BanditError(ValueError):
     """Bad input."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: the message says it all, unless a user's own code failed."""
+        cause = traceback.format_exception(self.__cause__) if self.__cause__ else []
+        return [*map(str.rstrip, cause), f"{type(self).__name__}: {self}"]
 
 
 class TooLargeError(BanditError):

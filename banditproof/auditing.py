@@ -24,14 +24,16 @@ def audit(
     horizon: Number | None = None,
     runs: Number | None = None,
     alpha: Number | None = None,
+    tolerance: Number | None = None,
     seed: Number | None = None,
     load: str | Path | Iterable[str | Path] | None = None,
 ) -> Audit:
     """Test whether an implementation chooses with the exact chances of `policy`.
 
     `factory(arms, seed)`, or "FILE.py:FACTORY", gives an object with `select()` and
-    `update(arm, reward)`. A correct one fails with chance at most `alpha` (default 0.001). In a
-    test, write `audit(factory, "thompson").assert_passed()`.
+    `update(arm, reward)`. A correct one fails with chance at most `alpha` (default 0.001), if its
+    indices are right to within `tolerance` (default 1e-4). In a test, write
+    `audit(factory, "thompson").assert_passed()`.
     """
     count = values.whole("the arms of an audit", 2 if arms is None else arms, 2, limits.AUDIT_ARMS)
     pulls = max(100, 10 * count) if horizon is None else horizon
@@ -39,6 +41,7 @@ def audit(
     level = values.within("alpha", 0.001 if alpha is None else alpha, Fraction(1, 10**100), 1)
     if level == 1:
         raise BanditError("alpha must be below 1, or every implementation would fail")
+    slack = float(values.within("the tolerance", 1e-4 if tolerance is None else tolerance, 0, 1))
     question = read_question(
         pulls, {"prior": (1, 1), "arms": count, "runs": runs, "seed": seed, "load": load}
     )
@@ -53,7 +56,8 @@ def audit(
         "horizon": pulls,
         "runs": planned,
         "alpha": float(level),
+        "tolerance": slack,
         "seed": question.seed,
         "load": question.files,
     }
-    return Audit([audit_row(claimed, subject, pulls, planned, float(level))], settings)
+    return Audit([audit_row(claimed, subject, pulls, planned, float(level), slack)], settings)

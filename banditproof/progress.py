@@ -25,7 +25,8 @@ class _Task:
 
     def timing(self) -> str:
         spent = time.monotonic() - self.began
-        if not self.total or self.done < 1e-9 * self.total:
+        # Set-up swamps the first seconds, so a forecast from a tiny share must wait.
+        if not self.total or self.done < (1e-9 if spent > 5 else 0.02) * self.total:
             return _clock(spent)
         share = min(self.done / self.total, 1)
         return f"{share:4.0%}  about {_clock(spent * (1 / share - 1))} left"
@@ -77,7 +78,7 @@ class _Display:
             text = "\n".join(f"{task.label}  {task.timing()}" for task in tasks)
             place.update({"text/plain": text}, raw=True)
             self.closed.wait(_REFRESH)
-        place.update({"text/plain": ""}, raw=True)
+        place.update({}, raw=True)
 
     def _draw_in_terminal(self) -> None:
         from rich.console import Console

@@ -2,8 +2,8 @@
 
     python benchmarks/audits.py [AUDITS]
 
-Each correct implementation is audited AUDITS times (default 600) with default settings, seeds 0, 1,
-2 and so on, and 2 and 5 arms by turns.
+Each correct implementation is audited AUDITS times (default 300) with default settings, and five
+times as often with 30 runs. Seeds are 0, 1, 2 and so on, with 2 and 5 arms by turns.
 """
 
 import sys
@@ -22,30 +22,34 @@ from implementations import FAULTY, RIGHT
 FAULT_SEEDS = 20
 
 
-def audited(case, seed):
+def audited(case, runs, seed):
     began = time.process_time()
-    found = bp.audit(*case, arms=(2, 5)[seed % 2], seed=seed)
+    found = bp.audit(*case, arms=(2, 5)[seed % 2], runs=runs, seed=seed)
     return found.passed, found.p_value, time.process_time() - began, len(found.history or ())
 
 
-def results(pool, case, seeds):
-    return np.array(list(pool.map(partial(audited, case), range(seeds)))).T
+def results(pool, case, seeds, runs=None):
+    return np.array(list(pool.map(partial(audited, case, runs), range(seeds)))).T
 
 
 if __name__ == "__main__":
-    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 600
+    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     with ProcessPoolExecutor() as pool:
         print(
-            "| Fault | Caught | Median time | Longest time | Median history |\n" + "|---" * 5 + "|"
+            "| Fault | Caught | Median time | Longest time | Median pulls in the history |\n"
+            + "|---" * 5
+            + "|"
         )
         for name, case in FAULTY.items():
             passed, _, seconds, lengths = results(pool, case, FAULT_SEEDS)
             times = f"{np.median(seconds):.1f} s | {seconds.max():.1f} s"
             caught = f"{int((1 - passed).sum())} of {FAULT_SEEDS}"
-            print(f"| {name} | {caught} | {times} | {np.median(lengths):g} pulls |", flush=True)
-        print("\n| Correct code | Failed | Least p-value | Median time |\n" + "|---" * 4 + "|")
+            print(f"| {name} | {caught} | {times} | {np.median(lengths):g} |", flush=True)
+        print("\n| Correct code | Failed | Median time | Failed with 30 runs | Least p-value |")
+        print("|---" * 5 + "|")
         for name, case in RIGHT.items():
-            passed, p_values, seconds, _ = results(pool, case, audits)
-            failed = f"{int((1 - passed).sum())} of {audits}"
-            figures = f"{p_values.min():.2g} | {np.median(seconds):.1f} s"
-            print(f"| {name} | {failed} | {figures} |", flush=True)
+            full, short = results(pool, case, audits), results(pool, case, 5 * audits, 30)
+            failed = [f"{int((1 - x[0]).sum())} of {len(x[0]):,}" for x in (full, short)]
+            time_taken, least = np.median(full[2]), min(full[1].min(), short[1].min())
+            figures = f"{failed[0]} | {time_taken:.1f} s | {failed[1]} | {least:.2g}"
+            print(f"| {name} | {figures} |", flush=True)

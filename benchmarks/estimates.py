@@ -75,6 +75,7 @@ def jobs(policy, given):
 
 
 if __name__ == "__main__":
+    ratios = {}
     warnings.simplefilter("ignore")
     print("| Policy | World | Method | Horizon | Estimated | Taken | Ratio |\n" + "|---" * 7 + "|")
     for text in POLICIES:
@@ -86,5 +87,14 @@ if __name__ == "__main__":
                         horizon, estimate, taken = measure()
                         figures = f"{estimate:.2f} s | {taken:.2f} s | {taken / estimate:.2f}"
                         print(f"{job} {horizon} | {figures} |", flush=True)
+                        ratios.setdefault((method, name), []).append(taken / estimate)
             except BanditError as error:
                 print(f"{text}, {name}: {error}", file=sys.stderr)
+    print(
+        "\n| Method | World | Jobs | Within a factor of 3 | Taken over estimated |\n"
+        + "|---" * 5
+        + "|"
+    )
+    for (method, name), found in sorted(ratios.items()):
+        near, span = sum(1 / 3 <= x <= 3 for x in found), f"{min(found):.2f} to {max(found):.2f}"
+        print(f"| {method} | {name} | {len(found)} | {near} | {span} |")

@@ -13,12 +13,11 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yardsticks
 
 TWO_ARMS = "--means 0.8,0.6"
-TEN_ARMS = "--means " + ",".join(map(str, yardsticks.TEN_ARMS))
 SIMULATION_SECONDS = float(os.environ.get("SIMULATION_SECONDS", 10))
 
 
@@ -58,15 +57,17 @@ def pulls_per_second(policy: str, world: str, horizon: int, threads: int = 1) ->
 
 
 def simulation(
-    policy: str, yardstick: str, ratio: float, horizon: int, world: str = TWO_ARMS
+    policy: str, yardstick: str, ratio: float, horizon: int, means: Any = yardsticks.TWO_ARMS
 ) -> Job:
     def measure() -> tuple[str, bool]:
-        means = yardsticks.TWO_ARMS if world == TWO_ARMS else yardsticks.TEN_ARMS
-        ours = pulls_per_second(policy, world, horizon)
+        ours = pulls_per_second(policy, "--means " + ",".join(map(str, means)), horizon)
         reached = ours / yardsticks.pulls_per_second(yardstick, means)
-        return f"{reached:.1f} x ({ours / 1e6:,.0f} M pulls/s)", reached >= ratio
+        return (
+            f"{reached:.1f} x ({ours / 1e6:,.{0 if ours > 1e7 else 1}f} M pulls/s)",
+            reached >= ratio,
+        )
 
-    arms = "" if world == TWO_ARMS else ", ten arms"
+    arms = f", {len(means)} arms" * (len(means) > 2)
     return Job(f"simulate {policy}{arms}, horizon {horizon}", f"{ratio} x {yardstick}", measure)
 
 
@@ -125,12 +126,18 @@ def jobs() -> Iterator[Job]:
     ):
         for horizon in (100, 10_000):
             yield simulation(policy, yardstick, ratio, horizon)
-    yield simulation("thompson", "thompson", 5, 20_000, TEN_ARMS)
+    yield simulation("thompson", "thompson", 5, 20_000, yardsticks.TEN_ARMS)
+    for policy in ("thompson", "egreedy", "ucb1", "klucb"):
+        for means in (yardsticks.FIVE_ARMS, yardsticks.HUNDRED_ARMS):
+            yield simulation(policy, policy, 10, 10_000 if policy != "klucb" else 2000, means)
     plain = ("thompson", TWO_ARMS, 10_000)
     yield against("two threads against one", 1.7, (*plain, 2), plain)
     for policy in ("thompson", "egreedy", "persistent(thompson)", "persistent(egreedy)"):
         ratio = 10 if "persistent" in policy else 20
         yield dense(f"exact {policy}", f"regret {policy} {TWO_ARMS} --method exact", 1000, ratio)
+    yield dense(
+        "exact batch(thompson,10)", f"regret batch(thompson,10) {TWO_ARMS} --method exact", 1000, 10
+    )
     for policy, yardstick, ratio in (
         ("klucb", "klucb", 10),
         ("greedy", "egreedy", 5),

@@ -6,7 +6,7 @@ Other modules read these as `formulas.NAME` when they run, so a change here chan
 import sympy
 from sympy import exp, log, pi
 
-T, K, best, C = sympy.symbols("T K best C")
+T, best, C = sympy.symbols("T best C")
 mu, gap, kl = sympy.symbols("mu gap kl")  # of each worse arm, inside arm_sum
 arm_sum = sympy.Function("sum")
 epsilon, mu1, mu2 = sympy.symbols("epsilon mu_1 mu_2")

@@ -8,11 +8,11 @@ import numpy as np
 import oracle
 import pytest
 from cases import EVERY
-from implementations import FAULTY, RIGHT, Counting, EpsilonGreedy, Persistent, Thompson
+from implementations import FAULTY, RIGHT, Counting, EpsilonGreedy, Persistent, Thompson, Ucb
 
 import banditproof as bp
 from banditanalysis.audit.evidence import Evidence
-from banditanalysis.audit.replay import Step, replay
+from banditanalysis.audit.replay import Claim, Step, replay
 from banditanalysis.audit.subject import Runs
 from banditanalysis.policy_text import read_policy
 from banditproof.cli.main import run
@@ -60,6 +60,58 @@ def test_a_fault_of_the_size_that_a_pass_rules_out_is_caught():
     assert not bp.audit(Leaning, "thompson", runs=60)
 
 
+def test_indices_need_only_be_right_to_the_tolerance():
+    class Rough(Ucb):
+        def score(self, arm):
+            return round(super().score(arm), 4)
+
+    assert bp.audit(Rough, "ucb1", arms=3, runs=300)
+    assert not bp.audit(Rough, "ucb1", arms=3, runs=300, tolerance=0)
+
+
+def test_the_tolerance_of_klucb_is_on_its_bound():
+    wins, losses = np.array([[9], [1]]), np.array([[0], [1]])  # bounds of 1 and 0.977
+    near = [bp.klucb().plan(2, 99).contenders(wins, losses, x)[0].all() for x in (0.02, 0.03)]
+    assert near == [False, True]
+
+
+def test_a_near_tie_excuses_only_the_split_between_its_arms():
+    class Careless(EpsilonGreedy):
+        def select(self):  # leaves out exploring when two pulled arms have the same mean
+            means = sorted(s / n for s, n in zip(self.wins, self.pulls, strict=True) if s)
+            uneven = len(means) > 1 and means[-1] == means[-2] and len(set(self.pulls)) == 3
+            return self.leader() if uneven else super().select()
+
+    class MostPulled(EpsilonGreedy):
+        def score(self, arm):
+            return super().score(arm) + 1e-9 * self.pulls[arm]
+
+    assert not bp.audit(partial(Careless, epsilon=0.5), "egreedy(0.5)", arms=3)
+    assert not bp.audit(MostPulled, "egreedy")
+    assert bp.audit(partial(EpsilonGreedy, epsilon=1), "uniform", runs=50).unjudged == 0
+
+
+def test_code_that_remembers_its_selection_is_shown_its_real_fault():
+    class Remembering(Thompson):
+        def select(self):
+            self.chosen = super().select()
+            return self.chosen
+
+        def update(self, arm, reward):
+            super().update(self.chosen, reward)
+
+    found = bp.audit(partial(Remembering, prior=2), "thompson")
+    theirs = oracle.thompson([(2, 2)] * 2)(tuple(map(tuple, found.history)), 2)
+    assert found.observed == pytest.approx(theirs, abs=2.5 / found.tries**0.5)
+
+
+def test_the_seed_is_given_by_name_where_it_has_one():
+    def make(arms, epsilon=0.05, seed=None):
+        return EpsilonGreedy(arms, seed, epsilon=epsilon)
+
+    assert bp.audit(make, "egreedy", runs=50)
+
+
 def test_the_p_value_is_valid():
     """Chances that depend on the past, with many looks. P(p <= 0.2) must be at most 0.2."""
     generator, small, runs = np.random.default_rng(0), 0, 50
@@ -69,7 +121,7 @@ def test_the_p_value_is_valid():
             chances = np.array([[0.9, 0.3, 0.01], [0.07, 0.3, 0.5], [0.03, 0.4, 0.49]])[:, last[0]]
             chosen = (generator.random(runs) > chances.cumsum(axis=0)[:2]).sum(axis=0)
             none, history = np.zeros((3, runs), int), last[0].astype(np.uint64)
-            step = Step(t, none, none, history, chances, chances > 0, np.ones(runs, bool))
+            step = Step(t, none, none, history, chances, none > 0)
             evidence.add(step, chosen, last)
             last[0], least = chosen, min(least, evidence.weighed()[0])
         small += least <= 0.2
@@ -116,7 +168,7 @@ def test_the_expected_chances_are_the_oracles(policy, arms):
     for reward in (1, 1, 0, 1, 1, 1, 0, 0, 1, 0):
         player.update(player.select(), reward)
     runs = Runs(*np.array(player.history).T[:, :, None], [0])
-    for step in replay(claimed, claimed.plan(arms, 10), arms, runs):
+    for step in replay(Claim(claimed, claimed.plan(arms, 10), arms, 0), runs):
         wanted = player.algorithm(player.history[: step.t], arms)
         assert step.chances[:, 0] == pytest.approx(wanted)
     assert bp.audit(partial(Naive, player.algorithm), policy, arms=arms, horizon=10, runs=20)

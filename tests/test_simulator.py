@@ -91,9 +91,7 @@ def test_slices_do_not_change_a_run():
 
 
 def test_kept_runs_give_the_mean_and_its_error():
-    found = bp.regret(
-        "ucb1", means=[0.8, 0.6], horizon=50, method="simulate", runs=999, keep_runs=True
-    )
+    found = bp.regret("ucb1", means=[0.8, 0.6], horizon=50, runs=999, keep_runs=True)
     assert found.samples.mean() == pytest.approx(found.regret)
     assert found.samples.std(ddof=1) / 999**0.5 == pytest.approx(found.stderr)
 

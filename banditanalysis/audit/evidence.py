@@ -38,7 +38,8 @@ def _stage(t: int) -> int:
 class Evidence:
     def __init__(self, arms: int, horizon: int) -> None:
         self.arms, self.stages = arms, _stage(horizon - 1) + 1
-        roles = arms + 1  # each arm, and whichever is the favourite
+        roles = arms + 1  # each arm, and the favourite: the likeliest arm, or a near tie as one
+        self.ties = 0
         self.sizes = {
             "role": roles,
             "role, stage": roles * self.stages,
@@ -54,13 +55,9 @@ class Evidence:
     def add(self, step: Step, chosen: np.ndarray, last: tuple[np.ndarray, np.ndarray]) -> None:
         """`last` is the arm and the reward of the pull before."""
         arm, stage, chances = np.arange(self.arms)[:, None], _stage(step.t), step.chances
-        hits = arm == chosen
-        parts = (
-            np.broadcast_to(step.judged, hits.shape),
-            chances * step.judged,
-            hits & step.judged,
-        )
-        weights = np.array(parts, float)
+        hits, judged, tied = arm == chosen, ~step.loose, step.loose.any(axis=0)
+        weights = np.array([judged, chances * judged, hits & judged], float)
+        self.ties += int(tied.sum())
         with np.errstate(divide="ignore"):
             logit = np.log(chances / (1 - chances.clip(0, 1)))
         band = (2 * logit + _BANDS / 2).clip(0, _BANDS - 1).astype(int)
@@ -76,8 +73,9 @@ class Evidence:
             name: np.array([np.bincount(at.ravel(), x.ravel(), self.sizes[name]) for x in weights])
             for name, at in cells.items()
         }
-        favourite = weights[:, chances.argmax(axis=0), np.arange(len(chosen))]
-        found["role"] = np.column_stack([weights.sum(axis=2), favourite.sum(axis=1)])
+        best = np.where(tied, step.loose, arm == chances.argmax(axis=0))
+        favourite = (len(chosen), (chances * best).sum(), (hits & best).sum())
+        found["role"] = np.column_stack([weights.sum(axis=2), favourite])
         found["band"] = found["band, arm"].reshape(3, -1, _BANDS).sum(axis=1)
         for name, sums in found.items():
             self.sums[name] += sums
@@ -102,13 +100,9 @@ class Evidence:
         cell = Cell(int(pairs[worst]), float(mean[worst]), float(hits[worst] / pairs[worst]))
         return math.exp(-max(evidence, 0)), cell
 
-    @property
-    def judged(self) -> int:
-        return int(self.sums["role"][0, 0])
-
     def least_shifts(self, alpha: float) -> tuple[float, float]:
-        """The error in a role's mean chance that is caught with chance POWER: over all choices,
-        and within the least tested stage.
+        """The error in a role's mean chance that is caught with chance POWER: over all its judged
+        choices, and within the least tested stage.
 
         By Hoeffding's lemma a cell's term is at least exp(x (h - n p) - n x^2 / 8), and some tilt
         on the grid gives 97% of the best exponent, 2 (h - n p)^2 / n. By his inequality h falls

@@ -15,6 +15,13 @@ from exact.budget import settled
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
+class Claim(NamedTuple):
+    policy: Policy
+    rule: Rule
+    arms: int
+    tolerance: float  # of an implementation's indices
+
+
 class Step(NamedTuple):
     """Every run just before pull t. Arrays have the shape (arms, runs) or (runs,)."""
 
@@ -23,8 +30,11 @@ class Step(NamedTuple):
     losses: np.ndarray
     history: np.ndarray  # a hash
     chances: np.ndarray
-    allowed: np.ndarray
-    judged: np.ndarray  # false at a tie that correct code may break by rounding
+    loose: np.ndarray  # the arms of a near tie, which correct code may break by rounding
+
+    @property
+    def allowed(self) -> np.ndarray:
+        return (self.chances > 0) | self.loose
 
 
 def _extended(hashes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
@@ -33,20 +43,20 @@ def _extended(hashes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 
 
 def _decisions(
-    rule: Rule, wins: np.ndarray, losses: np.ndarray, sequences: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rule: Rule, wins: np.ndarray, losses: np.ndarray, sequences: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
     """A running mean of the same rewards in another order can differ in its last digit. So a tie
     is judged only between arms that have had the same rewards in the same order."""
     chances, doubtful = rule.floats(wins, losses)
     if doubtful.any() and not rule.trusted:  # a user's rule may have failed
         chances[:, doubtful] = settled(rule, wins[:, doubtful], losses[:, doubtful]).chances
-    tied, unlike = rule.contenders(wins, losses)
-    fragile = unlike | differ(tied, sequences)
-    return chances, (chances > 0) | (tied & fragile), ~fragile
+    tied, unlike = rule.contenders(wins, losses, tolerance)
+    return chances, tied & (unlike | differ(tied, sequences))
 
 
-def replay(policy: Policy, rule: Rule, arms: int, runs: Runs) -> Iterator[Step]:
+def replay(claim: Claim, runs: Runs) -> Iterator[Step]:
     """The arrays of a step are good until the next is asked for."""
+    policy, rule, arms, tolerance = claim
     count, commitment = len(runs.seeds), policy.commitment
     everyone, options = np.arange(count), np.arange(arms)[:, None]
     wins, losses = np.zeros((2, arms, count), np.int64)
@@ -59,12 +69,11 @@ def replay(policy: Policy, rule: Rule, arms: int, runs: Runs) -> Iterator[Step]:
         if t % policy.batch == 0 and pair:
             first = pair.chance(carry, counts, t, pair.params).clip(0, 1)
             chances = np.stack([first, 1 - first])
-            allowed, judged = chances > 0, np.ones(count, bool)
+            loose = np.zeros(chances.shape, bool)
         elif t % policy.batch == 0:
-            chances, allowed, judged = _decisions(rule, wins, losses, sequences)
+            chances, loose = _decisions(rule, wins, losses, sequences, tolerance)
         free, held = left == 0, options == runs.arms[t - 1]
-        choice = (np.where(free, chances, held), np.where(free, allowed, held), judged | ~free)
-        yield Step(t, wins, losses, history, *choice)
+        yield Step(t, wins, losses, history, np.where(free, chances, held), loose & free)
 
         if commitment:
             seen = np.stack([wins[arm, everyone], losses[arm, everyone]])[:, free]

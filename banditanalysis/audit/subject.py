@@ -39,9 +39,14 @@ class _NoArmError(Exception):
 
 
 def read_factory(given: Any) -> Factory:
-    factory = load_function(given) if isinstance(given, str) else given
+    factory: Any = load_function(given) if isinstance(given, str) else given
     try:
-        inspect.signature(factory).bind(2, 0)
+        signature = inspect.signature(factory)
+        seed = signature.parameters.get("seed")
+        if seed and seed.kind is not seed.POSITIONAL_ONLY:  # it may come after other options
+            signature.bind(2, seed=0)
+            return lambda arms, seed: factory(arms, seed=seed)
+        signature.bind(2, 0)
     except TypeError:
         raise BanditError(
             "audit needs a function or class that takes (arms, seed), and gives an object with "

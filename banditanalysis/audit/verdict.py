@@ -8,12 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from banditanalysis.audit.evidence import POWER, Evidence
-from banditanalysis.audit.replay import replay
+from banditanalysis.audit.replay import Claim, replay
 from banditanalysis.audit.subject import Crash, History, Runs, Subject
 from banditanalysis.audit.witness import find_witness
 from banditanalysis.rows import Row
 from banditmodel.policy import Policy
-from banditmodel.rules.rule import Rule
 from banditmodel.work import task
 
 _ROUND_PULLS, _ROUND_CELLS = 2**21, 2**18  # of one length; and runs times arms
@@ -28,13 +27,14 @@ class AuditRow(Row):
     p_value: float = 0.0
     runs: int = 0  # of every length
     choices: int = 0
-    unjudged: int = 0  # choices at ties that rounding could break
+    unjudged: int = 0  # choices at near ties, where the split is not judged
     # After a failure:
     fault: str | None = None
     history: History | None = None
     expected: list[float] | None = None
     observed: list[float] | None = None
     tries: int | None = None
+    steered: bool | None = None  # the tries were told of pulls that they had not selected
     factory_seed: int | None = None  # repeats a crash
     # After a pass:
     missed_shift: float | None = None
@@ -43,8 +43,8 @@ class AuditRow(Row):
 
 
 def default_runs(arms: int, horizon: int) -> int:
-    """A few seconds of plain Python, whose choices take time in proportion to the arms."""
-    return max(400_000 // (arms * horizon), 30)
+    """A few seconds of plain Python, whose choices take longer with more arms."""
+    return max(10**6 // ((arms + 3) * horizon), 30)
 
 
 def _rounds(arms: int, horizon: int, runs: int) -> Iterator[list[tuple[int, int]]]:
@@ -57,10 +57,10 @@ def _rounds(arms: int, horizon: int, runs: int) -> Iterator[list[tuple[int, int]
         yield [((end - start) * horizon // length, length) for length in lengths]
 
 
-def _judge(policy: Policy, rule: Rule, runs: Runs, evidence: Evidence) -> bool:
+def _judge(claim: Claim, runs: Runs, evidence: Evidence) -> bool:
     """Add these runs to the evidence. False if one made a choice that the policy never makes."""
     everyone = np.arange(len(runs.seeds))
-    for step in replay(policy, rule, evidence.arms, runs):
+    for step in replay(claim, runs):
         chosen = runs.arms[step.t]
         if not step.allowed[chosen, everyone].all():
             return False
@@ -68,9 +68,14 @@ def _judge(policy: Policy, rule: Rule, runs: Runs, evidence: Evidence) -> bool:
     return True
 
 
-def audit_row(policy: Policy, subject: Subject, horizon: int, runs: int, alpha: float) -> AuditRow:
+def audit_row(
+    policy: Policy, subject: Subject, horizon: int, runs: int, alpha: float, tolerance: float
+) -> AuditRow:
     arms = subject.arms
-    rule, evidence = policy.plan(arms, horizon), Evidence(arms, horizon)
+    claim, evidence = (
+        Claim(policy, policy.plan(arms, horizon), arms, tolerance),
+        Evidence(arms, horizon),
+    )
     row = AuditRow(policy.text, arms, horizon, p_value=1.0)
     latest: dict[int, Runs] = {}
     with task(f"Auditing against {policy}"[:60], runs) as advance:
@@ -82,18 +87,18 @@ def audit_row(policy: Policy, subject: Subject, horizon: int, runs: int, alpha: 
                     return replace(row, p_value=0.0, fault=what, history=history, factory_seed=seed)
                 latest[length] = played
                 row = replace(row, runs=row.runs + count, choices=row.choices + count * length)
-                if _judge(policy, rule, played, evidence):
+                if _judge(claim, played, evidence):
                     p_value, cell = evidence.weighed()
                     row = replace(row, p_value=min(row.p_value, p_value))
-                    row = replace(row, unjudged=row.choices - evidence.judged)
+                    row = replace(row, unjudged=evidence.ties)
                     fault = (
-                        f"in {cell.pairs:,} similar cases it chose an arm {cell.observed:.2%} of "
-                        f"the time, where the policy does so {cell.expected:.2%} of the time"
+                        f"over {cell.pairs:,} choices, an arm that the policy pulls "
+                        f"{cell.expected:.2%} of the time was pulled in {cell.observed:.2%}"
                     )
                 else:
                     row, fault = replace(row, p_value=0.0), "it chose an arm that has chance 0"
                 if row.p_value <= alpha:
-                    found = find_witness(policy, rule, subject, list(latest.values()))._asdict()
+                    found = find_witness(claim, subject, list(latest.values()))._asdict()
                     del found["surprise"]
                     return replace(row, fault=fault, **found)
                 advance(count * length / horizon / len(batches))

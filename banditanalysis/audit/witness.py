@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditanalysis.audit.replay import Step, replay
+from banditanalysis.audit.replay import Claim, Step, replay
 from banditanalysis.audit.subject import History, Runs, Subject
-from banditmodel.policy import Policy
-from banditmodel.rules.rule import Rule
 
 _SUSPECT, _CONVINCING = 9.0, 12.0  # log likelihood ratios: about 4.2 and 4.9 standard errors
 _FEW_TRIES, _SHORTEST, _SPREAD = 4000, 4, 8
+_COMMON = 1 / 40  # of runs: a history that can be waited for
 
 
 class Suspect(NamedTuple):
@@ -26,6 +25,7 @@ class Witness(NamedTuple):
     expected: list[float]
     observed: list[float]
     tries: int
+    steered: bool
     surprise: float
 
 
@@ -46,8 +46,10 @@ def _suspects(step: Step, runs: Runs) -> list[Suspect]:
     _, group, tries = np.unique(step.history, return_inverse=True, return_counts=True)
     _, pair, hits = np.unique(group * len(step.chances) + chosen, False, True, True)
     surprise = _surprise(tries[group], hits[pair], step.chances[chosen, everyone])
-    surprise = np.where(step.allowed[chosen, everyone], np.where(step.judged, surprise, -1), np.inf)
-    openness = np.where(step.judged, 1 - step.chances.max(axis=0), -1)
+    surprise = np.where(
+        step.allowed[chosen, everyone], surprise * ~step.loose[chosen, everyone], np.inf
+    )
+    openness = np.where(step.loose.any(axis=0), -1, 1 - step.chances.max(axis=0))
     return [
         Suspect(
             runs.history(run, step.t),
@@ -55,17 +57,16 @@ def _suspects(step: Step, runs: Runs) -> list[Suspect]:
             np.bincount(chosen[group == group[run]], minlength=len(step.chances)),
         )
         for run in (int(surprise.argmax()), int(openness.argmax()))
-        if surprise[run] > -1
     ]
 
 
-def _shortlist(policy: Policy, rule: Rule, arms: int, batches: list[Runs]) -> list[Suspect]:
+def _shortlist(claim: Claim, batches: list[Runs]) -> list[Suspect]:
     """Shortest first: those that look wrong already, and others spread over the lengths."""
     likely: list[Suspect] = []
     others: list[Suspect] = []
     for runs in batches:
         spread = np.linspace(0, len(runs.arms) - 1, _SPREAD).astype(int)
-        for step in replay(policy, rule, arms, runs):
+        for step in replay(claim, runs):
             for suspect in _suspects(step, runs):
                 if np.isinf(suspect.surprise):  # nothing longer is needed
                     return [*(x for x in likely if len(x.history) < step.t), suspect]
@@ -77,10 +78,10 @@ def _shortlist(policy: Policy, rule: Rule, arms: int, batches: list[Runs]) -> li
     return sorted(distinct.values(), key=lambda suspect: len(suspect.history))
 
 
-def find_witness(policy: Policy, rule: Rule, subject: Subject, batches: list[Runs]) -> Witness:
+def find_witness(claim: Claim, subject: Subject, batches: list[Runs]) -> Witness:
     """Try the suspects afresh, since picking them has biased their counts. A fault too faint for
     that gets many more tries: at the most promising, and then at the shortest."""
-    suspects = _shortlist(policy, rule, subject.arms, batches)
+    suspects = _shortlist(claim, batches)
     pulls = 2 * sum(runs.arms.size for runs in batches)  # the most to spend on one
     found: list[tuple[Witness, Suspect]] = []
 
@@ -90,21 +91,28 @@ def find_witness(policy: Policy, rule: Rule, subject: Subject, batches: list[Run
         yield from product(promising[:2] + suspects[:_SHORTEST], [pulls])
 
     for suspect, wanted in plan():
-        tries = min(wanted, pulls // (len(suspect.history) + 1) + 1)
-        found.append((_tried(policy, rule, subject, suspect, tries), suspect))
+        found.append((_tried(claim, subject, suspect, wanted, pulls), suspect))
         if found[-1][0].surprise > _CONVINCING:
             break
     return max((witness for witness, _ in found), key=lambda witness: witness.surprise)
 
 
-def _tried(policy: Policy, rule: Rule, subject: Subject, suspect: Suspect, tries: int) -> Witness:
-    history, wrapped = suspect.history, bool(policy.commitment) or policy.batch > 1
+def _tried(claim: Claim, subject: Subject, suspect: Suspect, wanted: int, pulls: int) -> Witness:
+    """Steering upsets code that remembers what it selected, so it is kept for rare histories."""
+    history, share = suspect.history, 1.0
     arms, rewards = np.array([*history, [0, 0]]).T[:, :, None]
-    for step in replay(policy, rule, subject.arms, Runs(arms, rewards, [0])):
-        expected = step.chances[:, 0]
-    chosen = subject.choices_after(history, tries, steer=not wrapped)
-    if not chosen.any() or (np.isinf(suspect.surprise) and not chosen[expected == 0].any()):
+    for step in replay(claim, Runs(arms, rewards, [0])):
+        expected, judged = step.chances[:, 0], ~step.loose[:, 0]
+        share *= expected[arms[step.t, 0]] if step.t < len(history) else 1
+    wrapped, impossible = (
+        claim.policy.commitment or claim.policy.batch > 1,
+        np.isinf(suspect.surprise),
+    )
+    steer = bool(share < _COMMON and not wrapped and not impossible)
+    tries = wanted if steer else int(wanted / max(share, _COMMON))
+    chosen = subject.choices_after(history, min(tries, pulls // (len(history) + 1) + 1), steer)
+    if not chosen.any() or (impossible and not chosen[judged & (expected == 0)].any()):
         chosen = chosen + suspect.chosen  # too rare to meet again, so what was seen must count
-    surprise = float(_surprise(chosen.sum(), chosen, expected).max())
+    surprise = float((_surprise(chosen.sum(), chosen, expected)[judged]).max(initial=0))
     observed = (chosen / chosen.sum()).tolist()
-    return Witness(history, expected.tolist(), observed, int(chosen.sum()), surprise)
+    return Witness(history, expected.tolist(), observed, int(chosen.sum()), steer, surprise)

@@ -12,6 +12,7 @@ indices near 1 stay apart, and nothing is clipped.
 import math
 from typing import Any
 
+import numpy as np
 from flint import arb, ctx
 from numba.extending import overload
 
@@ -110,6 +111,10 @@ def upper_bound(own: Any, rival: Any, level: Any) -> Any:
     return where(pulls == 0, math.inf, where(p == 1, _CERTAIN, inside))
 
 
+def _bound(u: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(u), u, -np.expm1(-u))
+
+
 def klucb(c: Number = 0, ties: str = "even") -> Policy:
     """Unpulled arms first; then the largest q with n KL(mean, q) <= ln t + c max(0, ln ln t)."""
     weight, ties = values.within("c", c, 0, 5), read_ties(ties)
@@ -123,5 +128,6 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
         rounding_hides_ties=False,
         monotone=True,
         effort=Effort(cell=4, move=1.7, pair=24, arm=11),
+        published=_bound,
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (weight,)))

@@ -98,8 +98,8 @@ class IndexRule(Rule):
         present, case_of = np.unique(keys, return_inverse=True)
         return [divmod(key, len(summaries)) for key in present.tolist()], case_of
 
-    def _tied(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """The arms with the best index in floats, the states with NaN, and the exploring chance."""
+    def _indices(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, float]:
+        """In floats, with the chance of exploring."""
         scores = np.empty(wins.shape)
         explore = index_scores.scoring_kernel(self.index)(
             wins.astype(float, order="C"),
@@ -109,9 +109,13 @@ class IndexRule(Rule):
             np.empty((index_scores.scratch_rows(self.index), wins.shape[1])),
             self._tabled,
         )
+        return scores, explore
+
+    def _tied(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The arms with the best index, and the states with NaN."""
         best = scores.max(axis=0)
         failed = np.isnan(best)
-        return (scores >= lowest_tie(best, self.index.slack)) | failed, failed, explore
+        return (scores >= lowest_tie(best, self.index.slack)) | failed, failed
 
     def _unlike(self, tied: np.ndarray, wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
         unlike, several = np.zeros(tied.shape[1], bool), np.flatnonzero(tied.sum(axis=0) > 1)
@@ -119,12 +123,19 @@ class IndexRule(Rule):
             unlike[several] |= differ(tied[:, several], feature)
         return unlike
 
-    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tied = self._tied(wins, losses)[0]
-        return tied, self._unlike(tied, wins, losses)
+    def contenders(
+        self, wins: np.ndarray, losses: np.ndarray, tolerance: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scores, explore = self._indices(wins, losses)
+        indices = self.index.published(scores)
+        near = self._tied(scores)[0] | (indices >= indices.max(axis=0) - tolerance)
+        # No rounding breaks a tie at 0 between arms that have never won.
+        near &= (near & ((scores != 0) | (wins > 0))).any(axis=0) & (explore < 1)
+        return near, self._unlike(near, wins, losses)
 
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
-        tied, doubtful, explore = self._tied(wins, losses)
+        scores, explore = self._indices(wins, losses)
+        tied, doubtful = self._tied(scores)
         if self.index.slack:
             doubtful |= self._unlike(tied, wins, losses)
         shares = explore / len(wins) + (1 - explore) / np.arange(1, len(wins) + 1)

@@ -1,6 +1,7 @@
 """The definition of an index, and the compiled forms for two arms that follow from it."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -38,6 +39,7 @@ class Index(NamedTuple):
     rounding_hides_ties: bool = True  # false if arms tie only where their floats do
     monotone: bool = False  # as index_leaving.py needs, for skipping
     effort: Effort = Effort()
+    published: Callable[[Any], Any] = lambda value: value  # if `value` only rises with the index
 
 
 @cache

@@ -118,9 +118,11 @@ class Rule(ABC):
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         """Chances as floats, for states that share one t."""
 
-    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For a rule that takes a maximum: the arms that floats cannot tell from the best, and
-        the states in which those arms are not interchangeable."""
+    def contenders(
+        self, wins: np.ndarray, losses: np.ndarray, tolerance: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For a rule that takes a maximum: the arms that rounding, or an error of `tolerance` in an
+        index, could put first, and the states in which those arms are not interchangeable."""
         return np.zeros(wins.shape, bool), np.zeros(wins.shape[1], bool)
 
     def scores(self) -> Scores:

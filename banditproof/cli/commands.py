@@ -179,8 +179,9 @@ def worst_case(policies: tuple[str, ...], **given: Any) -> None:
 @click.argument("policy")
 @options.option("--arms", "K", "The number of arms.  [default: 2]")
 @options.option("--horizon", "T", "The longest run.  [default: 100, or 10 for each arm]")
-@options.option("--runs", "N", "Runs of that length.  [default: 400000 / (K T), at least 30]")
+@options.option("--runs", "N", "Runs of that length.  [default: 1e6 / ((K + 3) T), at least 30]")
 @options.option("--alpha", "A", "The most chance of failing correct code.  [default: 0.001]")
+@options.option("--tolerance", "E", "Indices this near count as a tie.  [default: 1e-4]")
 @options.together(options.seed, options.load, options.table, options.plot)
 def audit(factory: str, policy: str, **given: Any) -> int:
     """Test whether your code chooses as POLICY does. Exits 1 if not.

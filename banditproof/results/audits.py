@@ -28,6 +28,29 @@ def _chances(row: AuditRow) -> str:
     return "; ".join(each) + "."
 
 
+def _hints(row: AuditRow) -> list[str]:
+    expected, observed = np.array([row.expected, row.observed])
+    tied = np.flatnonzero(expected == expected.max())
+    if len(tied) < 2 or observed.max() < 0.9 or (row.tries or 0) < 100:
+        return []
+    if observed.argmax() == tied[0] and "thompson" not in row.policy:
+        return ["If ties are meant to go to the first arm, claim the policy with ties=first."]
+    return ["If the code is meant to be random here, check that it uses the seed that it is given."]
+
+
+def _power(row: AuditRow) -> str:
+    if row.missed_shift == 1:
+        return "That is too few to rule out any error in the chances; use more runs."
+    stage = f", or by {row.missed_stage_shift:.2g} at one early pull or over one doubling of t"
+    return (
+        f"With chance {POWER:.0%} this would have caught any one arm's chance, or the likeliest "
+        f"arm's, being off by {row.missed_shift:.2g} on average over the choices judged"
+        f"{stage * (row.missed_stage_shift != 1)}; and a crash or an impossible choice in "
+        f"{100 * (row.missed_rate or 0):.2g}% of runs. Smaller faults, errors that cancel, and "
+        "faults with other arms or horizons could have been missed."
+    )
+
+
 class Audit(Result[AuditRow]):
     """True if the audit passed."""
 
@@ -55,19 +78,19 @@ class Audit(Result[AuditRow]):
         if row.factory_seed is not None:
             return [f"With seed {row.factory_seed} and {_history(row)}, {row.fault}."]
         if not row.passed:
+            steered = " that were told of those pulls whatever they selected" * bool(row.steered)
+            tries = "the one try" if row.tries == 1 else f"{row.tries:,} tries"
             return [
                 f"This is not {row.policy}: {row.fault}.",
-                f"After {_history(row)}, in {row.tries:,} tries: {_chances(row)}",
+                f"After {_history(row)}, in {tries}{steered}: {_chances(row)}",
+                *_hints(row),
             ]
-        ties = f", but for {row.unjudged:,} at ties that rounding could break" * bool(row.unjudged)
+        ties = f" At {row.unjudged:,} near ties, any split of the tied arms was accepted."
         return [
-            f"Compared {row.choices:,} choices in {row.runs:,} runs with the exact chances{ties}. "
-            f"Correct code fails with chance at most {self.settings['alpha']:g}.",
-            f"With chance {POWER:.0%} this would have caught an arm's chance, or the favourite's, "
-            f"being off by {row.missed_shift:.2g} on average over all choices, or by "
-            f"{row.missed_stage_shift:.2g} within one stage of the run; and a crash or an "
-            f"impossible choice in {100 * (row.missed_rate or 0):.2g}% of runs. Smaller faults, "
-            "errors that cancel, and faults with other arms or horizons could have been missed.",
+            f"Compared {row.choices:,} choices, in runs of up to {row.horizon:,} pulls, with the "
+            f"exact chances.{ties * bool(row.unjudged)} Correct code fails with chance at most "
+            f"{self.settings['alpha']:g}.",
+            _power(row),
         ]
 
     def draw(self, ax: "Axes") -> None:

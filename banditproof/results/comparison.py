@@ -72,6 +72,7 @@ class Comparison(Result[CompareRow]):
         drawing.title(
             ax,
             f"{rows[0].policy_b} less {rows[0].policy_a}: {drawing.how(rows)}",
+            sentence=False,
         )
 
     def _draw_difference(self, ax: "Axes", row: CompareRow, label: str, series: int) -> None:

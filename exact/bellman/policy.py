@@ -141,7 +141,9 @@ class BellmanRule(Rule):
     def effort(self) -> Effort:
         return Effort(move=2, pair=2.4, arm=16, sparse=True)
 
-    def contenders(self, wins: np.ndarray, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def contenders(
+        self, wins: np.ndarray, losses: np.ndarray, tolerance: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
         wins, losses = wins.astype(np.int64), losses.astype(np.int64)
         if len(wins) == 2:
             pulls = wins + losses
