@@ -1,4 +1,11 @@
+import gc
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from banditproof.studies import experiments
+
+gc.set_threshold(200_000)  # frequent collections slow numba's compiler
 
 settings.register_profile(
     "seeded",
@@ -9,3 +16,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def short_report(monkeypatch):
+    """Leaves `reproduce` one small experiment of each kind."""
+    monkeypatch.setattr(experiments, "CURVES", experiments.CURVES[5:6])
+    monkeypatch.setattr(experiments, "TUNING", experiments.TUNING[:1])
+    monkeypatch.setattr(experiments, "QUICK_CLAIMS", ["rate-gap"])
+    monkeypatch.setitem(experiments.BAYES.study, "horizons", [20])
+    monkeypatch.setitem(experiments.BOUNDS.study, "policies", "ucb1")

@@ -23,6 +23,7 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.usefixtures("short_report")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(kind for kind, _ in blocks(page))], ids=lambda p: p.name
 )

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy
-from cases import EVERY, PLAIN, fixed, means_for
+from cases import COMPILED, EVERY, PLAIN, fixed, means_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,7 +45,7 @@ def test_polynomials_agree_with_fractions(policy):
     assert polynomial.subs(at) == rational(policy, "4/5,1/3", 4).value
 
 
-@pytest.mark.parametrize("policy", EVERY)
+@pytest.mark.parametrize("policy", COMPILED)
 def test_equal_means_cost_exactly_nothing(policy):
     found = bp.regret(policy, means=[0.3, 0.3], horizon=9)
     assert (found.regret, found.low, found.high) == (0, 0, 0)

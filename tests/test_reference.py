@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import pytest
-from cases import REFERENCE
+from cases import REFERENCE, THOROUGH
 
 import banditproof as bp
 
@@ -38,7 +38,8 @@ def test_long_horizons(row):
 @rows("persistence_is_worse")
 def test_where_persistence_is_worse(row):
     policy = row["policy"]
-    found = bp.compare(policy, f"persistent({policy})", means=row["means"], horizon=1000)
+    horizon = 1000 if THOROUGH or policy == "egreedy" else 450  # Thompson's slump is over by then
+    found = bp.compare(policy, f"persistent({policy})", means=row["means"], horizon=horizon)
     assert (found.method, found.worse) == ("exact", row["worse"])
 
 

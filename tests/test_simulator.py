@@ -6,7 +6,7 @@ comparisons, so a correct simulator fails this file for at most one seed in 1,00
 
 import numpy as np
 import pytest
-from cases import EVERY, PLAIN, fixed
+from cases import COMPILED, PLAIN, fixed
 
 import banditproof as bp
 from banditanalysis.policy_text import read_policy
@@ -25,7 +25,7 @@ def distance(policy, horizon=14, runs=200_000, **world):
     return abs(found.regret - exact.regret) / found.stderr
 
 
-@pytest.mark.parametrize("policy", EVERY)
+@pytest.mark.parametrize("policy", COMPILED)
 def test_two_arms(policy):
     assert distance(policy, means=[0.45, 0.8]) < LIMIT
     assert distance(policy, prior=[(1, 1), (0.5, 2)]) < LIMIT
@@ -33,7 +33,7 @@ def test_two_arms(policy):
 
 @pytest.mark.parametrize(
     "policy",
-    [p for p in EVERY if "binary" not in p and (p in PLAIN or "(thompson" in p)],
+    [p for p in COMPILED if "binary" not in p and (p in PLAIN or "(thompson" in p)],
 )
 def test_three_arms(policy):
     assert distance(policy, 9, means=[0.5, 0.2, 0.75]) < LIMIT

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import banditproof as bp
-from banditproof.studies import experiments, runner
+from banditproof.studies import runner
 from banditproof.studies.reproduce import reproduce
 from banditproof.studies.spec import read_study
 from banditproof.studies.store import PIECES, Store
@@ -202,12 +202,7 @@ def test_a_cluster_gives_the_local_numbers_though_a_worker_dies(tmp_path, monkey
     assert remote.to_text("csv") == local.to_text("csv")
 
 
-def test_the_report_has_every_section_and_its_plots(tmp_path, monkeypatch):
-    monkeypatch.setattr(experiments, "CURVES", experiments.CURVES[5:6])
-    monkeypatch.setattr(experiments, "TUNING", experiments.TUNING[:1])
-    monkeypatch.setattr(experiments, "QUICK_CLAIMS", ["rate-gap"])
-    monkeypatch.setitem(experiments.BAYES.study, "horizons", [20])
-    monkeypatch.setitem(experiments.BOUNDS.study, "policies", "ucb1")
+def test_the_report_has_every_section_and_its_plots(tmp_path, short_report):
     page = reproduce(tmp_path, quick=True).read_text(encoding="utf-8")
     assert (page.count("<section"), page.count('src="data:image/png'), page.count("src=")) == (
         7,

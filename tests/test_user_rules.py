@@ -1,8 +1,10 @@
 import math
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from cases import THOROUGH
 
 import banditproof as bp
 
@@ -24,12 +26,15 @@ def test_a_users_index_is_the_built_in_one_ties_included(means):
         assert found.runs or found.high - found.low < 1e-9
 
 
+RULES = ["moss(c=2)", "batch(softmax, 2)", "persistent(softmax(0.5), cap=log_cap(scale=1))"]
+
+
 @pytest.mark.parametrize(
-    "policy", ["moss(c=2)", "batch(softmax, 2)", "persistent(softmax(0.5), cap=log_cap(scale=1))"]
+    ("policy", "arms"),
+    list(product(RULES, (2, 3)) if THOROUGH else zip(RULES, (3, 2, 3), strict=True)),
 )
-@pytest.mark.parametrize("means", [[0.3, 0.7], [0.3, 0.7, 0.5]])
-def test_the_examples_run_on_both_engines(policy, means):
-    world = {"means": means, "horizon": 8, "load": EXAMPLES}
+def test_the_examples_run_on_both_engines(policy, arms):
+    world = {"means": [0.3, 0.7, 0.5][:arms], "horizon": 8, "load": EXAMPLES}
     precise, floats = (bp.regret(policy, numbers=n, **world) for n in ("precise", "float"))
     assert floats.low <= precise.low <= precise.high <= floats.high <= floats.low + 1e-9
     simulated = bp.regret(policy, method="simulate", **world)
