@@ -19,7 +19,7 @@ from exact.state_table import state_bytes
 from exact.tuned import batch_step, differences, sweep, tile
 
 # Seconds on two cores: for a cell of a tile or of a batch, and for a move or layer of the chain.
-_CELL, _BATCH_CELL, _MOVE, _LAYER = 3.2e-10, 1.4e-10, 7e-8, 1.5e-4
+_CELL, _BATCH_CELL, _MOVE, _LAYER = 3.2e-10, 1.4e-10, 1.05e-7, 1.5e-4
 _PILOT_SECONDS = 0.1
 _MOST_EXCESS, _MOST_SPARSE_EXCESS = 1e3, 1e6  # how far `_ceiling` is taken to overshoot, at worst
 _MOST_TUNED_EXCESS = 100  # the same for the memory of blocks, whose boxes are never very sparse
@@ -125,8 +125,7 @@ def _of_chain(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, moves: float, widest: float
 ) -> Cost:
     rule = policy.plan(world.arms, 0)
-    each = _MOVE * rule.effort.move * (1 if world.arms == 2 else 1.5)  # more arms miss the cache
-    seconds = moves * each + horizon * _LAYER * (2 + world.arms / 4)
+    seconds = moves * _MOVE * rule.effort.move + horizon * _LAYER * (2 + world.arms / 4)
     return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, rule.denominators_grow))
 
 

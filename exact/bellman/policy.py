@@ -139,7 +139,7 @@ class BellmanRule(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(move=2, pair=2.4, arm=16, sparse=True)
+        return Effort(move=2, pair=4, arm=16, sparse=True)
 
     def contenders(
         self, wins: np.ndarray, losses: np.ndarray, tolerance: float = 0
