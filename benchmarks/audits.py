@@ -2,7 +2,7 @@
 
     python benchmarks/audits.py [AUDITS]
 
-Each correct implementation is audited AUDITS times (default 300) with default settings, and five
+Each correct implementation is audited AUDITS times (default 100) with default settings, and ten
 times as often with 30 runs. Seeds are 0, 1, 2 and so on, with 2 and 5 arms by turns.
 """
 
@@ -33,7 +33,7 @@ def results(pool, case, seeds, runs=None):
 
 
 if __name__ == "__main__":
-    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     with ProcessPoolExecutor() as pool:
         print(
             "| Fault | Caught | Median time | Longest time | Median pulls in the history |\n"
@@ -48,7 +48,7 @@ if __name__ == "__main__":
         print("\n| Correct code | Failed | Median time | Failed with 30 runs | Least p-value |")
         print("|---" * 5 + "|")
         for name, case in RIGHT.items():
-            full, short = results(pool, case, audits), results(pool, case, 5 * audits, 30)
+            full, short = results(pool, case, audits), results(pool, case, 10 * audits, 30)
             failed = [f"{int((1 - x[0]).sum())} of {len(x[0]):,}" for x in (full, short)]
             time_taken, least = np.median(full[2]), min(full[1].min(), short[1].min())
             figures = f"{failed[0]} | {time_taken:.1f} s | {failed[1]} | {least:.2g}"

@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -19,6 +18,13 @@ import yardsticks
 
 TWO_ARMS = "--means 0.8,0.6"
 SIMULATION_SECONDS = float(os.environ.get("SIMULATION_SECONDS", 10))
+# A child's peak memory starts at its parent's, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Job(NamedTuple):
@@ -29,14 +35,10 @@ class Job(NamedTuple):
 
 def command(line: str, **environment: str) -> tuple[float, float]:
     """The seconds and peak gigabytes of one command."""
-    began = time.perf_counter()
-    arguments = [sys.executable, "-m", "banditproof", *line.split()]
-    child = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"failed: banditproof {line}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1e6
+    arguments = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "banditproof", *line.split()]
+    printed = subprocess.check_output(arguments, env=os.environ | environment)
+    seconds, kilobytes = map(float, printed.split())
+    return seconds, kilobytes / 1e6
 
 
 def warm(line: str) -> tuple[float, float]:
