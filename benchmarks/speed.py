@@ -5,6 +5,7 @@
 With words, only the jobs whose names contain one of them run. Keep the machine otherwise idle.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -51,11 +52,12 @@ def warm(line: str) -> tuple[float, float]:
 def pulls_per_second(policy: str, world: str, horizon: int, threads: int = 1) -> float:
     line = f"regret {policy} {world} --horizon {horizon} --method simulate --threads {threads}"
     command(f"{line} --runs 1")
-    idle, runs = command(f"{line} --runs 1")[0], 256
-    while (busy := command(f"{line} --runs {runs}")[0] - idle) < 0.3:
-        runs *= 8
-    runs = round(runs * SIMULATION_SECONDS / busy / 256) * 256
-    return runs * horizon / command(f"{line} --runs {runs}")[0]
+    runs = 256
+    while (seconds := command(f"{line} --runs {runs}")[0]) < 0.8 * SIMULATION_SECONDS:
+        # Start-up is noisy, and says little of the rate until it is a small part of the time.
+        factor = 8 if seconds < SIMULATION_SECONDS / 6 else 1.1 * SIMULATION_SECONDS / seconds
+        runs = math.ceil(runs * factor / 256) * 256
+    return runs * horizon / seconds
 
 
 def simulation(
