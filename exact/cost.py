@@ -125,6 +125,7 @@ def _of_chain(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, moves: float, widest: float
 ) -> Cost:
     rule = policy.plan(world.arms, 0)
+    # Measured: a move takes twice as long when a state carries both wrappers.
     each = _MOVE * rule.effort.move * (2 if policy.commitment and policy.batch > 1 else 1)
     seconds = moves * each + horizon * _LAYER * (2 + world.arms / 4)
     return Cost(seconds, widest * state_bytes(world.arms, numbers, horizon, rule.denominators_grow))
