@@ -4,7 +4,7 @@ Time counts decisions.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from banditproof.exact.allowance import MARGIN, Trace, allowance
 from banditproof.exact.events import Event, event_chances, pulls_needed
 from banditproof.exact.pulls import PULL_ROUNDINGS
 from banditproof.model.good_states import count_bad, is_bad
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT, Form
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
@@ -34,7 +35,7 @@ class Actual(NamedTuple):
     method: str
 
 
-def oriented(test: Callable[..., Any], world: FixedMeans) -> Event:
+def oriented(test: Callable[..., Value], world: FixedMeans) -> Event:
     best = world.means.index(max(world.means))
     return lambda wins, losses: test(wins[best], losses[best], wins[1 - best], losses[1 - best])
 

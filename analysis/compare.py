@@ -1,7 +1,6 @@
 """Two policies against each other."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from banditproof.analysis.estimates import Curve
 from banditproof.analysis.question import Question
 from banditproof.analysis.regret import answered
 from banditproof.analysis.rows import PYTHON_ONLY, WorldRow, planned_horizon
+from banditproof.model.kinds import ExactValue
 from banditproof.model.numbers.systems import Symbolic
 from banditproof.model.policy import Policy
 
@@ -34,7 +34,7 @@ class CompareRow(WorldRow):
     stderr: float | None
     approximate: bool
     planned_for: int | None  # if set, `horizon` and the spans count the pulls of a run this long
-    value: Any = field(metadata=PYTHON_ONLY, repr=False, compare=False)
+    value: ExactValue = field(metadata=PYTHON_ONLY, repr=False, compare=False)
     curves: list[Curve] = field(
         metadata=PYTHON_ONLY, repr=False, compare=False
     )  # A, B, and B less A

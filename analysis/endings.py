@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.numbers.beta_float import BetaQuadrature, quadrature_error
 from banditproof.model.numbers.systems import Floats
@@ -56,17 +56,17 @@ class Endings:
         assert isinstance(self.truth, np.ndarray)
         return self.truth.max(axis=0) - self.truth
 
-    def mean(self, values: Any) -> Any:
+    def mean(self, values: Value) -> Value:
         return (values * self.chance).sum(axis=-1)
 
     def variance(self, values: np.ndarray) -> float:
         return float(self.mean((values - self.mean(values)) ** 2))
 
-    def expectation(self, function: Callable[[Any, Any], Any]) -> Any:
+    def expectation(self, function: Callable[[Value, Value], Value]) -> Value:
         """Of `function(wins, losses)`, which is tried on whole arrays before single states."""
         wins, losses = self.wins.astype(np.int64), self.losses.astype(np.int64)
 
-        def singly(states: Any) -> np.ndarray:
+        def singly(states: Value) -> np.ndarray:
             return np.array([function(wins[:, at], losses[:, at]) for at in states], float).T
 
         probes = np.unique(np.linspace(0, len(self.chance) - 1, 24).astype(int))
@@ -86,7 +86,7 @@ class Endings:
         alpha, beta = self.truth.in_floats.T[:, :, None]
         return self.wins + alpha, self.pulls + alpha + beta
 
-    def mean_and_spread(self) -> tuple[np.ndarray, Any]:
+    def mean_and_spread(self) -> tuple[np.ndarray, Value]:
         """Each arm's true mean given the state, and its variance."""
         if isinstance(self.truth, FixedMeans):
             return self.truth.in_floats[:, None], 0.0

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
 
 from banditproof.model.errors import warn
+from banditproof.model.kinds import ExactValue, Scalar
 from banditproof.model.numbers.systems import NumberSystem, Precise, Symbolic, outward
 from banditproof.montecarlo.intervals import MISS, Interval, Sample
 
@@ -22,10 +23,10 @@ class Estimate(NamedTuple):
     low: float | None
     high: float | None
     exact: str | None = None
-    value: Any = None  # a Fraction, an mpmath number or a sympy expression
+    value: ExactValue = None  # a Fraction, an mpmath number or a sympy expression
 
 
-def warn_if_wide(subject: Any, width: float, tolerance: float, cause: str) -> None:
+def warn_if_wide(subject: object, width: float, tolerance: float, cause: str) -> None:
     if width > tolerance:
         warn(
             f"the interval for {subject} is {width:.1e} wide, more than the tolerance, because of "
@@ -33,7 +34,7 @@ def warn_if_wide(subject: Any, width: float, tolerance: float, cause: str) -> No
         )
 
 
-def estimate(number: Any, numbers: NumberSystem, factored: bool = False) -> Estimate:
+def estimate(number: Scalar, numbers: NumberSystem, factored: bool = False) -> Estimate:
     """An exact number in the forms that users get."""
     if isinstance(numbers, Symbolic):
         expression = numbers.to_sympy(number, factored)

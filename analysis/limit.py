@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
 
 from banditproof.analysis import engines
 from banditproof.analysis.estimates import Curve, Estimate, estimate, warn_if_wide
@@ -13,6 +12,7 @@ from banditproof.exact import cost, long_runs, one_zero
 from banditproof.exact.sure_arm.variants import Variant, enclose, other_mean, variant_of
 from banditproof.model import limits
 from banditproof.model.errors import BanditError, warn
+from banditproof.model.kinds import ExactValue
 from banditproof.model.numbers.systems import Floats, NumberSystem, Precise, Symbolic, outward
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans, World
@@ -27,7 +27,7 @@ class LimitRow(WorldRow):
     low: float | None
     high: float | None
     exact: str | None
-    value: Any = field(metadata=PYTHON_ONLY, repr=False, compare=False)
+    value: ExactValue = field(metadata=PYTHON_ONLY, repr=False, compare=False)
     curve: Curve | None = field(
         metadata=PYTHON_ONLY, repr=False, compare=False
     )  # the approach to the limit

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from banditproof.analysis.registry import BUILT_IN
 from banditproof.model.errors import BanditError, unknown
+from banditproof.model.kinds import Unread
 from banditproof.model.policy import Policy
 from banditproof.model.user.function import LOADED, LOADING
 from banditproof.model.user.reach import is_users_module
@@ -82,7 +83,7 @@ def run_file(given: str | Path) -> ModuleType:
     return module
 
 
-def load_function(given: str) -> Any:
+def load_function(given: str) -> Unread:
     """What "FILE.py:NAME" names."""
     file, _, name = (part.strip() for part in given.rpartition(":"))
     if not file or not name.isidentifier():
@@ -93,9 +94,9 @@ def load_function(given: str) -> Any:
     return defined[name]
 
 
-def load_names(files: Iterable[str | Path]) -> dict[str, Any]:
+def load_names(files: Iterable[str | Path]) -> dict[str, Unread]:
     """Decorated rules, and policies assigned to a name."""
-    names: dict[str, Any] = {}
+    names: dict[str, Unread] = {}
     for file in files:
         found = {
             name: value

@@ -15,6 +15,7 @@ from banditproof.model import arm_lists, values
 from banditproof.model.arm_lists import Names
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import ExactValue, Unread
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.world import BetaPrior
 
@@ -30,7 +31,7 @@ class OptimalRow(WorldRow):
     regret: float
     action_values: list[float] | None  # at the state asked about
     best_arms: list[int] | None
-    value: Any = field(metadata=PYTHON_ONLY, repr=False, compare=False)
+    value: ExactValue = field(metadata=PYTHON_ONLY, repr=False, compare=False)
     problem: Problem = field(metadata=PYTHON_ONLY, repr=False)
 
 
@@ -48,7 +49,7 @@ def _exactly(value: Fraction, numbers: NumberSystem) -> Estimate:
         return estimate(numbers.of(value), numbers)
 
 
-def read_state(wins: Any, losses: Any, problem: Problem, names: Names) -> Counts:
+def read_state(wins: Unread, losses: Unread, problem: Problem, names: Names) -> Counts:
     arms = len(problem.priors)
     seen = [
         tuple(

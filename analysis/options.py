@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, get_type_hints
 
 from banditproof.model import containers, limits, values
 from banditproof.model.errors import BanditError, unknown
+from banditproof.model.kinds import Unread
 from banditproof.model.values import Number, Numbers, Priors
 
 
@@ -40,7 +41,7 @@ class Option(NamedTuple):
     attribute: str | None = None  # of a `Question`, if that is not the option's own name
     recorded: bool = True  # in `settings`
 
-    def value(self, given: Any = None) -> Any:
+    def value(self, given: Unread = None) -> Any:
         given = self.default if given is None else given
         return None if given is None else self.read(given)
 
@@ -52,7 +53,7 @@ def _tolerance(given: Number) -> float:
     return float(tolerance)
 
 
-def _texts(name: str, given: Any) -> list[str]:
+def _texts(name: str, given: Unread) -> list[str]:
     return [str(member) for member in values.flattened([given], name)]
 
 
@@ -197,7 +198,7 @@ def attribute_of(name: str) -> str:
     return OPTIONS[name].attribute or name
 
 
-def read_options(given: Mapping[str, Any]) -> dict[str, Any]:
+def read_options(given: Mapping[str, Unread]) -> dict[str, Any]:
     """Every option's value or default, under the name of its attribute."""
     for key in given.keys() - OPTIONS.keys():
         raise unknown("option", key, OPTIONS)

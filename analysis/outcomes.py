@@ -16,6 +16,7 @@ from banditproof.exact import all_means
 from banditproof.exact.planner import final_counts
 from banditproof.model import limits, memory
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.world import BetaPrior, FixedMeans, World
@@ -87,7 +88,7 @@ class OutcomeRow(WorldRow):
     critical_error: float | None = None
     endings: Any = field(default=None, metadata=PYTHON_ONLY, repr=False, compare=False)
 
-    def expectation(self, function: Callable[[Any, Any], Any]) -> Any:
+    def expectation(self, function: Callable[[Value, Value], Value]) -> Value:
         """Of `function(wins, losses)`, where `wins[k]` is arm k's final count."""
         return self.endings.expectation(function)
 

@@ -3,11 +3,11 @@
 import inspect
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from banditproof.analysis.registry import BUILT_IN
 from banditproof.model import limits
 from banditproof.model.errors import BanditError, TooLargeError, unknown
+from banditproof.model.kinds import Unread
 from banditproof.model.policy import Policy, as_policy
 
 _QUOTES = "\"'\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}\u2018\u2019"
@@ -16,7 +16,7 @@ _CLOSERS = {"(": ")", "[": "]"}
 _MARKS = {*"()[],=", ""}
 
 
-def read_policy(given: Any, names: Mapping[str, Any] | None = None) -> Policy:
+def read_policy(given: Unread, names: Mapping[str, Unread] | None = None) -> Policy:
     """A policy from an object or from text. `names` holds the user's own policies and rules."""
     if not isinstance(given, str):
         return as_policy(given)
@@ -37,7 +37,7 @@ def may_plan(text: str) -> bool:
 
 
 class _Parser:
-    def __init__(self, text: str, names: dict[str, Any]) -> None:
+    def __init__(self, text: str, names: dict[str, Unread]) -> None:
         self.shown = " ".join(text.split())[:80]
         self.names = {name.lower(): meaning for name, meaning in names.items()}
         tokens = (token.strip() for token in _TOKEN.findall(text))
@@ -55,7 +55,7 @@ class _Parser:
             "write it like persistent(egreedy(epsilon=0.1))"
         )
 
-    def value(self, depth: int, named: bool = False) -> Any:
+    def value(self, depth: int, named: bool = False) -> Unread:
         """A list, a call, a known name, or text for the policy's function to read."""
         if depth > limits.NESTING:
             raise TooLargeError(f"policy text can nest at most {limits.NESTING} brackets deep")
@@ -74,10 +74,10 @@ class _Parser:
             return self.call(word, meaning, depth)
         return None if word.lower() == "none" else meaning or word
 
-    def arguments(self, depth: int, wraps: bool = False) -> tuple[list[Any], dict[str, Any]]:
+    def arguments(self, depth: int, wraps: bool = False) -> tuple[list[Unread], dict[str, Unread]]:
         closer = _CLOSERS[self.tokens.pop()]
-        members: list[Any] = []
-        keywords: dict[str, Any] = {}
+        members: list[Unread] = []
+        keywords: dict[str, Unread] = {}
         while self.tokens[-1] != closer:
             if self.tokens[-2] == "=" and self.tokens[-1] not in _MARKS:
                 name, _ = self.tokens.pop(), self.tokens.pop()
@@ -98,7 +98,7 @@ class _Parser:
         self.tokens.pop()
         return members, keywords
 
-    def call(self, name: str, maker: Any, depth: int) -> Any:
+    def call(self, name: str, maker: Unread, depth: int) -> Unread:
         if not callable(maker):
             raise BanditError(f"{name} takes no arguments; leave out its brackets")
         signature = inspect.signature(maker)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
 
 from banditproof.analysis.loading import load_names
 from banditproof.analysis.options import OPTIONS, Options, Topic, about, attribute_of, read_options
 from banditproof.analysis.policy_text import read_policy
 from banditproof.model import arm_lists, containers, limits, values
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Json, Unread
 from banditproof.model.numbers.systems import Floats, NumberSystem, Precise, Rationals, Symbolic
 from banditproof.model.policy import Policy, PolicyLike
 from banditproof.model.values import Number, Numbers
@@ -32,7 +32,7 @@ class Question:
     threads: int
     labels: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    names: Mapping[str, Any] = field(default_factory=dict)
+    names: Mapping[str, Unread] = field(default_factory=dict)
 
     # These give the other options back as `settings` records them.
     @property
@@ -57,7 +57,7 @@ class Question:
     def tolerance(self) -> float | None:
         return self.numbers.tolerance if isinstance(self.numbers, Floats) else None
 
-    def policies(self, given: Iterable[Any]) -> list[tuple[str, Policy]]:
+    def policies(self, given: Iterable[Unread]) -> list[tuple[str, Policy]]:
         """Each policy with its label, once every world is known to suit it."""
         listed, labels = listed_policies(given, self.labels)
         check_cells(len(listed) * len(self.worlds) * len(self.horizons))
@@ -90,14 +90,14 @@ class Question:
             return self.method == "simulate"
         return getattr(self, attribute_of(name)) not in (None, OPTIONS[name].value())
 
-    def labelled_settings(self, labelled: list[tuple[str, Policy]]) -> dict[str, Any]:
+    def labelled_settings(self, labelled: list[tuple[str, Policy]]) -> dict[str, Json]:
         """`settings`, with the labels that came as the keys of a mapping of policies."""
         settings = self.settings(policy for _, policy in labelled)
         if not self.labels and any(label != policy.text for label, policy in labelled):
             settings["label"] = [label for label, _ in labelled]
         return settings
 
-    def settings(self, policies: Iterable[Policy]) -> dict[str, Any]:
+    def settings(self, policies: Iterable[Policy]) -> dict[str, Json]:
         """All that is needed to repeat the answer, with numbers as exact text."""
         recorded = (name for name, option in OPTIONS.items() if option.recorded)
         return {
@@ -127,10 +127,10 @@ def _prior_text(world: BetaPrior) -> list[list[str]]:
     return pairs
 
 
-def listed_policies(given: Iterable[Any], labels: list[str]) -> tuple[list[Any], list[str]]:
+def listed_policies(given: Iterable[Unread], labels: list[str]) -> tuple[list[Unread], list[str]]:
     """The policies in arguments that are each one or several, and each one's label or "". The
     keys of a mapping are labels."""
-    policies: list[Any] = []
+    policies: list[Unread] = []
     keys: list[str] = []
     for member in given:
         if labels:

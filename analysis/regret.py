@@ -1,7 +1,6 @@
 """The regret of policies."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from banditproof.analysis.estimates import Curve
 from banditproof.analysis.pacing import SMOOTH_UP_TO, USUAL_RUNS
 from banditproof.analysis.question import Question
 from banditproof.analysis.rows import PYTHON_ONLY, WorldRow, planned_horizon
+from banditproof.model.kinds import ExactValue
 from banditproof.model.numbers.systems import Floats, Symbolic
 from banditproof.model.policy import Policy
 from banditproof.model.world import World
@@ -29,7 +29,7 @@ class RegretRow(WorldRow):
     stderr: float | None
     approximate: bool  # the interval trusts the policy to recover from a bad start
     arm_chances: list[float] | None  # at the last pull
-    value: Any = field(metadata=PYTHON_ONLY, repr=False, compare=False)
+    value: ExactValue = field(metadata=PYTHON_ONLY, repr=False, compare=False)
     curve: Curve = field(metadata=PYTHON_ONLY, repr=False, compare=False)
     planned_for: int | None  # if set, `horizon` counts the pulls so far in a run this long
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any
 
+from banditproof.model.kinds import Json
 from banditproof.model.policy import Policy
 from banditproof.model.world import BetaPrior, FixedMeans, World
 
@@ -17,7 +17,7 @@ def planned_horizon(policies: Iterable[Policy], horizon: int) -> int | None:
 
 @dataclass(frozen=True)
 class Row:
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, Json]:
         """The row as plain data, for JSON, CSV and pandas."""
         return {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != PYTHON_ONLY}
 
@@ -40,8 +40,8 @@ class WorldRow(Row):
     def names(self) -> list[str] | None:
         return list(self.world.names) or None
 
-    def record(self) -> dict[str, Any]:
-        world: dict[str, Any] = {"means": self.means} if self.means else {"prior": self.prior}
+    def record(self) -> dict[str, Json]:
+        world: dict[str, Json] = {"means": self.means} if self.means else {"prior": self.prior}
         if self.names:
             world["names"] = self.names
         return world | super().record()

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +14,13 @@ from banditproof.analysis.question import Question
 from banditproof.analysis.rows import WorldRow
 from banditproof.model import limits, values
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Scalar, Unread
 from banditproof.model.numbers.systems import Symbolic
 from banditproof.model.policy import Policy
 from banditproof.model.work import task
 from banditproof.model.world import World
 
-Family = Callable[[Any], Policy]
+Family = Callable[[Scalar], Policy]
 _GRID, _ROUNDS, _ALL_WHOLE = 13, 4, 32
 
 
@@ -44,7 +44,7 @@ class TuneRow(WorldRow):
 class Search:
     """Values to try. A range is then narrowed around its best value."""
 
-    first: list[Any]
+    first: list[Scalar]
     narrows: bool = False
     whole: bool = False
 
@@ -52,7 +52,7 @@ class Search:
         geometric = left > 0 and right > 2 * left
         return self.tidy((left * right) ** 0.5 if geometric else (left + right) / 2, right - left)
 
-    def tidy(self, value: Any, spacing: Any) -> Fraction:
+    def tidy(self, value: Scalar, spacing: Scalar) -> Fraction:
         """`value` with no more digits than its distance from its neighbours needs."""
         places = (
             0
@@ -62,7 +62,7 @@ class Search:
         return round(Fraction(value), places)
 
 
-def read_family(given: Any, question: Question) -> Family:
+def read_family(given: Unread, question: Question) -> Family:
     if callable(given):
         return lambda value: read_policy(given(value), question.names)
     if str(given).count("?") != 1:
@@ -70,11 +70,11 @@ def read_family(given: Any, question: Question) -> Family:
     return lambda value: read_policy(given.replace("?", _text(value)), question.names)
 
 
-def _text(value: Any) -> str:
+def _text(value: Scalar) -> str:
     return value if isinstance(value, str) else values.show(value)
 
 
-def read_search(over: Any, family: Family) -> Search:
+def read_search(over: Unread, family: Family) -> Search:
     """`a:b` is a range, `a..b` its whole numbers, and anything else a list."""
     ends = re.fullmatch(r"(.+?)\s*(:|\.\.)\s*(.+)", over.strip()) if isinstance(over, str) else None
     if not ends:
@@ -103,7 +103,7 @@ def read_search(over: Any, family: Family) -> Search:
     return replace(search, first=sorted({low, *inner, high}))
 
 
-def _member(given: Any) -> Any:
+def _member(given: Unread) -> Scalar:
     is_word = isinstance(given, str) and not re.match(r"\s*[-+.\d]", given)
     return given.strip() if is_word else values.number("a value to try", given)
 
@@ -133,7 +133,7 @@ def tune_rows(family: Family, search: Search, question: Question) -> Iterable[Tu
 def _search(family: Family, search: Search, world: World, question: Question) -> list[TuneRow]:
     """Every value meets the same rewards and draws, since they share the seed."""
     (horizon,) = question.horizons
-    curves: dict[Any, Curve] = {}
+    curves: dict[Scalar, Curve] = {}
     pending, rounds = search.first, _ROUNDS * search.narrows
     with task("Tuning", len(pending) + 2 * rounds) as advance:
         while pending:
@@ -171,6 +171,6 @@ def _search(family: Family, search: Search, world: World, question: Question) ->
     ]
 
 
-def _rank(curve: Curve) -> Any:
+def _rank(curve: Curve) -> Scalar:
     last = curve.values[-1]
     return last.mid() if hasattr(last, "mid") else last

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 from banditproof.analysis.compare import compare_rows
 from banditproof.analysis.limit import limit_row
@@ -13,6 +13,7 @@ from banditproof.analysis.tune import read_family, read_search, tune_rows
 from banditproof.beyond_the_mean import compare_on_grid
 from banditproof.model import containers, limits, values
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Unread
 from banditproof.model.values import Number, Numbers
 from banditproof.model.world import FixedMeans
 from banditproof.progress import shown
@@ -78,7 +79,7 @@ def compare(
 
 @shown()
 def tune(
-    policy: str | Callable[[Any], PolicyOrText],
+    policy: str | Callable[[Unread], PolicyOrText],
     *,
     over: Numbers,
     horizon: Numbers,
@@ -117,7 +118,7 @@ def limit(*policies: PolicyOrText | Iterable[PolicyOrText], **options: Unpack[Op
 def bounds(
     *policies: PolicyOrText | Iterable[PolicyOrText],
     horizon: Numbers,
-    bound: Any = None,
+    bound: Unread = None,
     search: bool = False,
     grid: Number | None = None,
     **options: Unpack[Options],
@@ -178,12 +179,12 @@ def verify(
     *claims: str | Iterable[str], thorough: bool = False, threads: Number | None = None
 ) -> Verdicts:
     """Judge the named claims of the sources, or all of them. Every verdict is computed afresh."""
-    from banditproof.proofs.verdicts import Effort  # these load sympy, which is slow
+    from banditproof.proofs.verdicts import Rigour  # these load sympy, which is slow
     from banditproof.proofs.verify import verdict_rows
 
     rows = verdict_rows(
         [str(name) for name in values.flattened(claims, "claims")],
-        Effort(thorough, read_threads(threads)),
+        Rigour(thorough, read_threads(threads)),
     )
     return Verdicts(
         rows, {"command": "verify", "claims": [row.claim for row in rows], "thorough": thorough}

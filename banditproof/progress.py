@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from banditproof.model.kinds import Unread
 from banditproof.model.work import Advance, reporting, using_threads
 
 Given = ParamSpec("Given")
@@ -139,7 +140,7 @@ def shown() -> Callable[[Callable[Given, Answer]], Callable[Given, Answer]]:
         def call(*arguments: Given.args, **options: Given.kwargs) -> Answer:
             from banditproof.analysis.question import read_threads  # loads the numerical libraries
 
-            threads: Any = options.get("threads")
+            threads: Unread = options.get("threads")
             with _displayed(), using_threads(read_threads(threads)):
                 return function(*arguments, **options)
 

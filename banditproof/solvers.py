@@ -1,6 +1,6 @@
 """`optimal` and `gittins`, each of which names both a command and a policy."""
 
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from banditproof.exact import gittins as indices
 from banditproof.exact.bellman import policy as bellman
 from banditproof.model import values
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Unread
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.rules.ties import read_ties
@@ -48,7 +49,7 @@ def optimal(
     horizon: Numbers | None = None,
     wins: Numbers | None = None,
     losses: Numbers | None = None,
-    **options: Any,
+    **options: Unread,
 ) -> Optimum | Policy:
     """The Bayes-optimal reward and regret at `horizon`. With no horizon, the policy itself.
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from banditproof.exact.chain import Chain
 from banditproof.exact.pulls import total
 from banditproof.exact.state_table import state_bytes
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans
@@ -41,7 +41,7 @@ def event_chances(
     limits: tuple[int, int],
     numbers: NumberSystem,
     events: Sequence[Event],
-) -> tuple[np.ndarray, Any]:
+) -> tuple[np.ndarray, Value]:
     """For each event and d, the chance that decision d ends with the event true; and the mass
     left unaccounted for, by which each chance may be larger. `limits` is (decisions, pulls).
 

@@ -10,19 +10,21 @@ and being told the arm's mean gives the upper one.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
+from numba.core import types
 from numba.extending import overload
 
 from banditproof.model import limits, values
 from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.vectors import WIDTH, at_most, counting, larger, load, store
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Value
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
@@ -53,8 +55,16 @@ def _depth(discount: float, tolerance: float) -> int:
     return max(1, math.ceil(math.log(min(tolerance, 0.1) * (1 - discount)) / math.log(discount)))
 
 
+class _Arm(NamedTuple):
+    alpha: float
+    beta: float
+    discount: float
+
+
 @outlined
-def _profit(state: Any, charge: float, depth: int, told: bool, space: Any) -> tuple[float, float]:
+def _profit(
+    state: _Arm, charge: float, depth: int, told: bool, space: np.ndarray
+) -> tuple[float, float]:
     """f(charge) with one of the endings, and the discounted time for which that rule pulls."""
     (alpha, beta, discount), profits, times = state, space[0], space[1]
     size, forever = alpha + beta + depth, 1 / (1 - discount)
@@ -84,11 +94,16 @@ def _profit(state: Any, charge: float, depth: int, told: bool, space: Any) -> tu
 
 @kernel
 def _enclose(
-    states: Any, discount: float, tolerance: float, deepest: int, space: Any, out: Any
+    states: np.ndarray,
+    discount: float,
+    tolerance: float,
+    deepest: int,
+    space: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for at in range(len(states)):
-        state = (states[at, 0], states[at, 1], discount)
-        low, depth = state[0] / (state[0] + state[1]), max(deepest // 27, 1)
+        state = _Arm(states[at, 0], states[at, 1], discount)
+        low, depth = state.alpha / (state.alpha + state.beta), max(deepest // 27, 1)
         for _ in range(200):
             profit, time = _profit(state, low, depth, False, space)
             low += profit / time
@@ -151,23 +166,23 @@ def _table(prior: BetaParameters, discount: Fraction, pulls: int) -> np.ndarray:
 
 
 @jitable
-def _place(wins: Any, losses: Any, beliefs: Any) -> tuple[Any]:
+def _place(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value]:
     start, more_wins, more_losses = beliefs
     pulls = wins + losses + more_wins + more_losses
     return (start + pulls * (pulls + 1) / 2 + wins + more_wins,)
 
 
-def _entry(table: np.ndarray, place: Any) -> Any:
+def _entry(table: np.ndarray, place: Value) -> Value:
     return arb(table[int(place), 0]).union(arb(table[int(place), 1]))
 
 
 @overload(_entry, jit_options={"forceinline": True}, strict=False)
-def _entry_in_floats(table: Any, place: Any) -> Any:
+def _entry_in_floats(table: types.Type, place: types.Type) -> Any:
     return lambda table, place: table[np.uint64(place), 0]
 
 
 @jitable
-def _index(own: Any, rival: Any, context: Any) -> Any:
+def _index(own: Sequence[Value], rival: Sequence[Value], context: Value) -> Value:
     return _entry(context[1][0], own[0]) + 1  # so that a relative slack covers an absolute error
 
 

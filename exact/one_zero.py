@@ -13,19 +13,20 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_poly, fmpq
 
+from banditproof.model.kinds import ExactValue, Scalar
 from banditproof.model.numbers.precision import precision
 from banditproof.model.work import task
 
 Horizon = int | None  # None is the limit
 
 
-def one_in(wrong: Any, t: Any, binomial: Any = math.comb) -> Any:
+def one_in(wrong: Scalar, t: Scalar, binomial: Any = math.comb) -> Scalar:
     """1 / w_b(t)."""
     return binomial(t + 2, wrong + 1)
 
 
 @cache
-def persistent_closed_form() -> tuple[Any, Any, Any]:
+def persistent_closed_form() -> tuple[ExactValue, ExactValue, ExactValue]:
     """(T, the regret of persistent Thompson at T, its limit), derived with sympy.
 
     The first pull of the best arm lasts for ever, so pull k is wrong only if all before it were.
@@ -83,7 +84,7 @@ def thompson_regrets(horizons: tuple[Horizon, ...], bits: int) -> list[arb]:
         return [steps[h] for h in horizons]
 
 
-def _series(masses: list[arb], turn: int, degree: int, done: Any) -> tuple[list[Any], arb]:
+def _series(masses: list[arb], turn: int, degree: int, done: Any) -> tuple[list[Scalar], arb]:
     """Polynomials in y = 1/(t + 2) that follow each m_b from `turn` on, and their total error.
 
     Each solves the recursion up to order y^(degree + 1). What is left is analytic for
@@ -116,7 +117,7 @@ def _series(masses: list[arb], turn: int, degree: int, done: Any) -> tuple[list[
     return rows, (error + largest * tail).abs_upper()
 
 
-def _solve(rate: Any, inflow: Any, constant: int, degree: int) -> Any:
+def _solve(rate: Scalar, inflow: Scalar, constant: int, degree: int) -> Scalar:
     """The series P with P(y/(1 + y)) - P(y) + rate P = inflow, where rate = O(y^2)."""
     rates = [rate[n] for n in range(degree + 2)]
     terms = [arb(constant)]

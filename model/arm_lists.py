@@ -7,27 +7,28 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from banditproof.model import containers, limits, values
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Unread
 
 Names = tuple[str, ...]  # one for each arm, "" where it has none; or empty if none has
 _REPEAT = re.compile(r"([^*]+(?:\*\*[^*]+)?)\*([^*]+)")  # 10**-2 is a power
 
 
 class PerArm(NamedTuple):
-    entries: list[Any]
+    entries: list[Unread]
     names: Names
 
 
-def read_per_arm(what: str, given: Any) -> PerArm:
+def read_per_arm(what: str, given: Unread) -> PerArm:
     """One number for each arm, still unread."""
     pairs = _keyed(given) or [
         _split(member) for member in values.items(what, containers.in_order(what, given))
     ]
     _check_distinct(name for name, _ in pairs)
-    entries: list[Any] = []
+    entries: list[Unread] = []
     names: list[str] = []
     for name, member in pairs:
         entry, count = member, 1
@@ -41,7 +42,7 @@ def read_per_arm(what: str, given: Any) -> PerArm:
     return PerArm(entries, tuple(names) if any(names) else ())
 
 
-def read_priors(given: Any) -> tuple[tuple[values.BetaParameters, ...], Names]:
+def read_priors(given: Unread) -> tuple[tuple[values.BetaParameters, ...], Names]:
     """A world's priors: as `values.beta_priors`, or named as in `control=1,1` or by keys."""
     keyed = _keyed(given)
     if keyed and all(containers.is_list(pair) or "," in str(pair) for _, pair in keyed):
@@ -55,7 +56,7 @@ def read_priors(given: Any) -> tuple[tuple[values.BetaParameters, ...], Names]:
     return values.beta_priors([pair for _, pair in pairs]), names if any(names) else ()
 
 
-def _named_pair(given: Any) -> tuple[str, Any]:
+def _named_pair(given: Unread) -> tuple[str, Unread]:
     if containers.keyed(given):
         return "", given
     pair = values.items("prior", containers.in_order("a prior", given))
@@ -67,7 +68,7 @@ def _named_pair(given: Any) -> tuple[str, Any]:
     return split[0][0], [split[0][1], pair[1]]
 
 
-def matched(what: str, given: Any, names: Names, arms: int) -> list[Any]:
+def matched(what: str, given: Unread, names: Names, arms: int) -> list[Unread]:
     """An entry for each of a world's arms. Keys are its `names`, or else places from 0."""
     entries, keys = read_per_arm(what, given)
     if len(entries) != arms:
@@ -92,11 +93,11 @@ def written(texts: Sequence[str], names: Names) -> list[str]:
     return members
 
 
-def _keyed(given: Any) -> list[tuple[str, Any]]:
+def _keyed(given: Unread) -> list[tuple[str, Unread]]:
     return [(" ".join(str(key).split()), value) for key, value in containers.keyed(given) or ()]
 
 
-def _split(member: Any) -> tuple[str, Any]:
+def _split(member: Unread) -> tuple[str, Unread]:
     if not isinstance(member, str) or "=" not in member:
         return "", member
     name, _, entry = member.rpartition("=")

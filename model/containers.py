@@ -6,10 +6,10 @@ own. Each would answer another question than the one asked.
 
 from collections.abc import ItemsView, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
 
 from banditproof.model import limits
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Unread
 
 
 def is_list(value: object) -> bool:
@@ -26,14 +26,14 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "iloc") and hasattr(value, "columns")
 
 
-def at_most_cells(name: str, members: Iterable[Any]) -> list[Any]:
+def at_most_cells(name: str, members: Iterable[Unread]) -> list[Unread]:
     listed = list(islice(members, limits.CELLS + 1))
     if len(listed) > limits.CELLS:
         raise TooLargeError(f"{name} can list at most {limits.CELLS:,} values")
     return listed
 
 
-def keyed(value: Any) -> list[tuple[Any, Any]] | None:
+def keyed(value: Unread) -> list[tuple[Unread, Unread]] | None:
     """The keys and values of a mapping, or of a pandas Series or the rows of a DataFrame whose
     index is more than a count. None for anything else."""
     if isinstance(value, Mapping):
@@ -45,11 +45,11 @@ def keyed(value: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
-def _is_count(keys: Any) -> bool:
+def _is_count(keys: Unread) -> bool:
     return list(keys) == list(range(len(keys)))
 
 
-def rows(frame: Any) -> Iterator[Any]:
+def rows(frame: Unread) -> Iterator[Unread]:
     """Each row of a DataFrame: a mapping from the headings, or a list if they only count."""
     if not frame.columns.is_unique:
         raise BanditError("the frame has two columns of the same name; rename one")
@@ -60,7 +60,7 @@ def rows(frame: Any) -> Iterator[Any]:
     return (dict(zip(frame.columns, row, strict=True)) for row in cells)
 
 
-def members(name: str, value: Any) -> list[Any]:
+def members(name: str, value: Unread) -> list[Unread]:
     """What a container holds, where keys would mean nothing. A set is sorted."""
     if isinstance(value, Mapping | ItemsView):
         raise BanditError(f"{name} cannot be a mapping; give a list")
@@ -84,7 +84,7 @@ def members(name: str, value: Any) -> list[Any]:
     return at_most_cells(name, value)
 
 
-def in_order(name: str, value: Any) -> Any:
+def in_order(name: str, value: Unread) -> Unread:
     """`value`, where each member's place matters."""
     if is_unordered(value):
         raise BanditError(f"{name} cannot be a set, which has no order or repeats; give a list")

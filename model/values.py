@@ -1,19 +1,19 @@
 """Numbers and words as people type them, read exactly and checked."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 from banditproof.model import containers, limits
 from banditproof.model.containers import is_list as is_list
 from banditproof.model.errors import BanditError, TooLargeError, unknown
+from banditproof.model.kinds import Unread
 
 Number = int | float | str | Fraction | Decimal
 Numbers = Number | Iterable[Number]
 BetaParameters = tuple[Fraction, Fraction]
-Priors = str | Iterable[Number] | Iterable[Iterable[Number]] | Mapping[Any, Numbers]
+Priors = str | Iterable[Number] | Iterable[Iterable[Number]] | Mapping[Hashable, Numbers]
 
 _POWER = re.compile(r"(\d+)\s*(?:\^|\*\*)\s*([-+]?\d+)")
 _EXPONENT = re.compile(r"(?:e|\^|\*\*)\s*([-+]?\d[\d_]*)", re.IGNORECASE)
@@ -23,7 +23,7 @@ _NO_COMMA_BETWEEN = re.compile(r"[\d%][\s;]+[\d.]")
 _GROUPED_DIGITS = re.compile(r"\d,0\d")
 
 
-def number(name: str, value: Any) -> Fraction:
+def number(name: str, value: object) -> Fraction:
     """The exact value of `0.1`, `1/3`, `1e4`, `10_000`, `10^4` or `4%`. A float means its
     shortest decimal."""
     if isinstance(value, int) and abs(value) >= 10**limits.NUMBER_LENGTH:
@@ -50,7 +50,9 @@ def number(name: str, value: Any) -> Fraction:
     return exact
 
 
-def within(name: str, value: Any, least: Fraction | int, most: Fraction | int | None) -> Fraction:
+def within(
+    name: str, value: object, least: Fraction | int, most: Fraction | int | None
+) -> Fraction:
     """A number from `least` to `most`."""
     exact = number(name, value)
     if exact < least or (most is not None and exact > most):
@@ -59,11 +61,11 @@ def within(name: str, value: Any, least: Fraction | int, most: Fraction | int | 
     return exact
 
 
-def probability(name: str, value: Any) -> Fraction:
+def probability(name: str, value: object) -> Fraction:
     return within(name, value, 0, 1)
 
 
-def whole(name: str, value: Any, least: int = 0, most: int = limits.HORIZON) -> int:
+def whole(name: str, value: object, least: int = 0, most: int = limits.HORIZON) -> int:
     exact = number(name, value)
     if isinstance(value, str) and "%" in value:
         raise BanditError(f"{name} must be a whole number, not a percentage")
@@ -74,23 +76,23 @@ def whole(name: str, value: Any, least: int = 0, most: int = limits.HORIZON) -> 
     return int(exact)
 
 
-def truth(name: str, value: Any) -> bool:
+def truth(name: str, value: object) -> bool:
     return word(f"value of {name}", value, ("false", "true")) == "true"
 
 
-def word(name: str, value: Any, choices: Sequence[str]) -> str:
+def word(name: str, value: object, choices: Sequence[str]) -> str:
     chosen = str(value).strip().lower()
     if chosen not in choices:
         raise unknown(name, str(value), choices)
     return chosen
 
 
-def is_several(value: Any) -> bool:
+def is_several(value: object) -> bool:
     """Whether an argument that takes one thing or a list of them was given a list."""
     return is_list(value) and not hasattr(value, "as_policy")
 
 
-def flattened(given: Iterable[Any], name: str = "an argument") -> list[Any]:
+def flattened(given: Iterable[Unread], name: str = "an argument") -> list[Unread]:
     """Arguments that are each one thing or a list of them."""
     return [
         one
@@ -99,7 +101,7 @@ def flattened(given: Iterable[Any], name: str = "an argument") -> list[Any]:
     ]
 
 
-def items(name: str, value: Any) -> list[Any]:
+def items(name: str, value: Unread) -> list[Unread]:
     """The members of a list, of one value, or of text such as `0.8, 0.6` or `(0.8 0.6)`."""
     if not isinstance(value, str):
         return containers.members(name, value) if is_list(value) else [value]
@@ -139,7 +141,7 @@ def _named_items(name: str, text: str) -> list[str]:
     return members
 
 
-def lists(name: str, value: Any) -> list[Any]:
+def lists(name: str, value: Unread) -> list[Unread]:
     """One list or several, as a list of them. A frame's rows are several; a mapping is one."""
     if containers.is_frame(value):
         return containers.at_most_cells(name, containers.rows(value)) or [[]]
@@ -167,11 +169,11 @@ def _is_in_groups(text: str) -> bool:
     return "=" not in text and "," in text.strip(", \n") and bool(_NO_COMMA_BETWEEN.search(text))
 
 
-def _is_whole_list(member: Any) -> bool:
+def _is_whole_list(member: object) -> bool:
     return is_list(member) or (isinstance(member, str) and "," in member)
 
 
-def beta_priors(value: Any) -> tuple[BetaParameters, ...]:
+def beta_priors(value: Unread) -> tuple[BetaParameters, ...]:
     """One `(alpha, beta)` for all arms, or one for each arm."""
     if any(_is_whole_list(pair) for _, pair in containers.keyed(value) or ()):
         raise BanditError(
@@ -184,7 +186,7 @@ def beta_priors(value: Any) -> tuple[BetaParameters, ...]:
     return tuple(map(_beta_prior, pairs))
 
 
-def _beta_prior(given: Any) -> BetaParameters:
+def _beta_prior(given: Unread) -> BetaParameters:
     if keyed := containers.keyed(given):
         named = {str(key).strip().lower(): number for key, number in keyed}
         if len(keyed) != 2 or named.keys() != {"alpha", "beta"}:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from banditproof.model import arm_lists, limits, values
 from banditproof.model.arm_lists import Names
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Scalar, Unread
 from banditproof.model.numbers.beta_exact import chance_largest
 from banditproof.model.numbers.beta_float import expected_largest
 from banditproof.model.numbers.systems import Floats, NumberSystem, Symbolic
@@ -43,7 +44,7 @@ class World(ABC):
     @abstractmethod
     def outcome_chances(
         self, arm: int, wins: np.ndarray, losses: np.ndarray, numbers: NumberSystem
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Scalar, Scalar]:
         """The chances that the arm wins and loses next: scalars, or one for each state."""
 
     @abstractmethod
@@ -55,7 +56,7 @@ class World(ABC):
         return True, True
 
     @abstractmethod
-    def best_mean(self, numbers: NumberSystem) -> Any:
+    def best_mean(self, numbers: NumberSystem) -> Scalar:
         """E[the largest mean]."""
 
     @abstractmethod
@@ -67,7 +68,7 @@ class World(ABC):
 class FixedMeans(World):
     """Known means. A mean may be a symbol's name, and then the first arm is the best."""
 
-    means: tuple[Any, ...]
+    means: tuple[Scalar, ...]
 
     @property
     def arms(self) -> int:
@@ -81,20 +82,20 @@ class FixedMeans(World):
     def largest_gap(self) -> float:
         return 1.0 if self.symbols else float(max(self.means) - min(self.means))
 
-    def _mean_and_complement(self, mean: Any, numbers: NumberSystem) -> tuple[Any, Any]:
+    def _mean_and_complement(self, mean: Scalar, numbers: NumberSystem) -> tuple[Scalar, Scalar]:
         if isinstance(mean, str) and isinstance(numbers, Symbolic):
             return numbers.mean_and_complement(mean)
         return numbers.of(mean), numbers.of(1 - mean)
 
     def outcome_chances(
         self, arm: int, wins: np.ndarray, losses: np.ndarray, numbers: NumberSystem
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Scalar, Scalar]:
         return self._mean_and_complement(self.means[arm], numbers)
 
     def weights(self, arm: int) -> tuple[float, float, float, float]:
         return float(self.means[arm]), float(1 - self.means[arm]), 1.0, 0.0
 
-    def best_mean(self, numbers: NumberSystem) -> Any:
+    def best_mean(self, numbers: NumberSystem) -> Scalar:
         return self._mean_and_complement(
             self.means[0] if self.symbols else max(self.means), numbers
         )[0]
@@ -140,7 +141,7 @@ class BetaPrior(World):
 
     def outcome_chances(
         self, arm: int, wins: np.ndarray, losses: np.ndarray, numbers: NumberSystem
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Scalar, Scalar]:
         alpha, beta = self.priors[arm]
         if isinstance(numbers, Floats):
             size = wins + (losses + float(alpha + beta))
@@ -155,7 +156,7 @@ class BetaPrior(World):
         alpha, beta = self.priors[arm]
         return float(alpha), float(beta), float(alpha + beta), 1.0
 
-    def best_mean(self, numbers: NumberSystem) -> Any:
+    def best_mean(self, numbers: NumberSystem) -> Scalar:
         return _best_mean(self.priors, numbers)
 
     @cached_property
@@ -176,7 +177,7 @@ class BetaPrior(World):
 
 
 @lru_cache(maxsize=256)
-def _best_mean(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Any:
+def _best_mean(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Scalar:
     """x f(x; a, b) = a/(a + b) f(x; a + 1, b), so E[best] sums chances of being largest."""
     if isinstance(numbers, Floats):
         return expected_largest(priors).value
@@ -191,7 +192,7 @@ def _best_mean(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Any
     return best
 
 
-def read_worlds(means: Any, prior: Any, arms: Any, symbolic: bool = False) -> list[World]:
+def read_worlds(means: Unread, prior: Unread, arms: Unread, symbolic: bool = False) -> list[World]:
     """The worlds that a user asked for: one or more lists of means, or one prior."""
     if (means is None) == (prior is None):
         raise BanditError("give either --means, such as 0.8,0.6, or --prior, such as 1,1")
@@ -225,7 +226,7 @@ def _fixed(given: arm_lists.PerArm, symbolic: bool) -> FixedMeans:
     return world
 
 
-def _mean(given: Any, symbolic: bool) -> Fraction | str:
+def _mean(given: Unread, symbolic: bool) -> Fraction | str:
     text = given.strip() if isinstance(given, str) else ""
     if text.isidentifier() and text.lower() not in (str(math.nan), str(math.inf)):
         if not symbolic or keyword.iskeyword(text):

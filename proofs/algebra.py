@@ -1,10 +1,10 @@
 """Deciding identities and signs for all parameters."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import sympy
 
+from banditproof.model.kinds import Scalar
 from banditproof.proofs.formulas import epsilon, mu1, mu2
 
 x, y, z = sympy.symbols("x y z", positive=True)
@@ -12,12 +12,14 @@ x, y, z = sympy.symbols("x y z", positive=True)
 INTERIOR = {mu2: x / (1 + x + y), mu1: (x + y) / (1 + x + y), epsilon: z / (1 + z)}
 
 
-def same(left: Any, right: Any) -> bool:
+def same(left: sympy.Expr, right: sympy.Expr) -> bool:
     difference = sympy.sympify(left - right)
     return sympy.cancel(sympy.together(difference)) == 0 or sympy.simplify(difference) == 0
 
 
-def sign(expression: Any, positive: Mapping[Any, Any] | None = None) -> int | None:
+def sign(
+    expression: sympy.Expr, positive: Mapping[sympy.Expr, sympy.Expr] | None = None
+) -> int | None:
     """The sign of a rational function of positive symbols, if its coefficients all agree."""
     ratio = sympy.cancel(
         sympy.together(sympy.sympify(expression).subs(positive or {}, simultaneous=True))
@@ -38,26 +40,26 @@ def sign(expression: Any, positive: Mapping[Any, Any] | None = None) -> int | No
 class Ordered:
     """An expression whose comparisons are proved, so that a rule's own code can run on symbols."""
 
-    def __init__(self, expression: Any) -> None:
+    def __init__(self, expression: sympy.Expr) -> None:
         self.expression = sympy.sympify(getattr(expression, "expression", expression))
 
-    def __add__(self, other: Any) -> "Ordered":
+    def __add__(self, other: Scalar) -> "Ordered":
         return Ordered(self.expression + Ordered(other).expression)
 
-    def __sub__(self, other: Any) -> "Ordered":
+    def __sub__(self, other: Scalar) -> "Ordered":
         return Ordered(self.expression - Ordered(other).expression)
 
-    def __mul__(self, other: Any) -> "Ordered":
+    def __mul__(self, other: Scalar) -> "Ordered":
         return Ordered(self.expression * Ordered(other).expression)
 
-    def __truediv__(self, other: Any) -> "Ordered":
+    def __truediv__(self, other: Scalar) -> "Ordered":
         return Ordered(self.expression / Ordered(other).expression)
 
-    def __lt__(self, other: Any) -> bool:
+    def __lt__(self, other: Scalar) -> bool:
         found = sign((self - other).expression)
         if found is None:
             raise ArithmeticError("the order is not the same for all parameters")
         return found < 0
 
-    def __gt__(self, other: Any) -> bool:
+    def __gt__(self, other: Scalar) -> bool:
         return Ordered(other) < self

@@ -3,12 +3,12 @@
 import ast
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import sympy
 
 from banditproof.model import limits, values
 from banditproof.model.errors import BanditError, TooLargeError, unknown
+from banditproof.model.kinds import Unread
 from banditproof.proofs import formulas
 from banditproof.proofs.evaluation import check_supported
 
@@ -34,7 +34,7 @@ _OPERATORS = {
 _SIGNS = str.maketrans({"^": "**", "\N{MINUS SIGN}": "-", "\N{MULTIPLICATION SIGN}": "*"})
 
 
-def read_bounds(given: Any) -> dict[str, sympy.Expr]:
+def read_bounds(given: Unread) -> dict[str, sympy.Expr]:
     """From text, a sympy expression, a list of either, or a mapping from names to either."""
     if given is None:
         return {}
@@ -55,7 +55,7 @@ def read_bounds(given: Any) -> dict[str, sympy.Expr]:
     return bounds
 
 
-def _named(given: Any) -> tuple[str, Any]:
+def _named(given: Unread) -> tuple[str, Unread]:
     if not isinstance(given, str):
         return str(given), given
     name, _, formula = given.rpartition("=")
@@ -70,7 +70,7 @@ def _parse(text: str) -> sympy.Expr:
         f"cannot read the bound {text[:80]!r}; write it like sum(4*log(T)/gap) + C"
     )
 
-    def build(node: ast.AST) -> Any:
+    def build(node: ast.AST) -> sympy.Expr:
         match node:
             case ast.Constant(value=int() | float()):
                 number = values.number("a number in a bound", ast.get_source_segment(source, node))
@@ -99,7 +99,7 @@ def _parse(text: str) -> sympy.Expr:
             raise unreadable from None
 
 
-def _check_names(part: Any, allowed: tuple[str, ...]) -> None:
+def _check_names(part: sympy.Expr, allowed: tuple[str, ...]) -> None:
     if part.is_Symbol and part.name not in allowed:
         if part.name in _INNER:
             raise BanditError(f"{part.name} belongs to one arm; put it inside sum(...)")

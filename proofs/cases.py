@@ -3,7 +3,6 @@
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
-from typing import Any
 
 import numpy as np
 import sympy
@@ -14,10 +13,11 @@ from banditproof.analysis.estimates import Curve
 from banditproof.analysis.policy_text import read_policy
 from banditproof.model import values
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans, World
-from banditproof.proofs.verdicts import Effort
+from banditproof.proofs.verdicts import Rigour
 
 REPORTED_EGREEDY = ("0.3,0.1", "0.8,0.6", "0.99,0.98")  # the report's tables 1 to 3
 REPORTED_MODERATE = ("0.7,0.2", "0.8,0.6")  # tables 4 and 5
@@ -35,9 +35,9 @@ def typed(world: FixedMeans) -> str:
 
 
 def curve(
-    policy: str, world: World, horizon: int, effort: Effort, numbers: NumberSystem | None = None
+    policy: str, world: World, horizon: int, rigour: Rigour, numbers: NumberSystem | None = None
 ) -> Curve:
-    return _curve(read_policy(policy), world, horizon, numbers or Floats(), effort.threads)
+    return _curve(read_policy(policy), world, horizon, numbers or Floats(), rigour.threads)
 
 
 @lru_cache(maxsize=256)  # several claims rest on the same curves
@@ -47,9 +47,9 @@ def _curve(
     return engines.exact_curve(policy, world, [horizon], numbers, threads)
 
 
-def persistence_is_worse(policy: str, world: World, horizon: int, effort: Effort) -> list[Span]:
+def persistence_is_worse(policy: str, world: World, horizon: int, rigour: Rigour) -> list[Span]:
     plain, persistent = (
-        curve(text, world, horizon, effort) for text in (policy, f"persistent({policy})")
+        curve(text, world, horizon, rigour) for text in (policy, f"persistent({policy})")
     )
     return worse_spans(plain, persistent.less(plain))
 
@@ -79,6 +79,6 @@ def small_states(most: int) -> list[tuple[int, ...]]:
     return list(product(range(most + 1), repeat=4))
 
 
-def ends(found: Curve) -> tuple[np.ndarray, Any]:
+def ends(found: Curve) -> tuple[np.ndarray, Value]:
     assert found.low is not None
     return found.low, found.high

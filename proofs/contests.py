@@ -8,7 +8,7 @@ from banditproof.analysis.question import read_question
 from banditproof.model.values import show
 from banditproof.model.world import BetaPrior, FixedMeans, World
 from banditproof.proofs import cases
-from banditproof.proofs.verdicts import Effort, Finding, refuted, supported, undecided
+from banditproof.proofs.verdicts import Finding, Rigour, refuted, supported, undecided
 
 MISS = 1e-5
 SURE = 4.42  # standard errors, for that error rate if the mean of the runs were normal
@@ -48,10 +48,10 @@ def _contest(
 
 
 def exactly(
-    better: str, worse: str, world: World, horizon: int, effort: Effort, at: int | None = None
+    better: str, worse: str, world: World, horizon: int, rigour: Rigour, at: int | None = None
 ) -> Contest:
     """Expects `better` to have less regret after `at` pulls of the plans for `horizon`."""
-    first, second = (cases.curve(text, world, horizon, effort) for text in (better, worse))
+    first, second = (cases.curve(text, world, horizon, rigour) for text in (better, worse))
     pull = at or horizon
     low, high = (side[pull] for side in cases.ends(second.less(first)))
     place = f"pull {pull} of {horizon}" if at else f"horizon {horizon}"
@@ -61,20 +61,20 @@ def exactly(
 
 
 def by_simulation(
-    better: str, worse: str, world: World, horizon: int, effort: Effort, runs: int = 40_000
+    better: str, worse: str, world: World, horizon: int, rigour: Rigour, runs: int = 40_000
 ) -> Contest:
-    (found,) = at_horizons(better, worse, world, [horizon], effort, runs * effort.either(1, 10))
+    (found,) = at_horizons(better, worse, world, [horizon], rigour, runs * rigour.either(1, 10))
     return found
 
 
 def at_horizons(
-    better: str, worse: str, world: World, horizons: Sequence[int], effort: Effort, runs: int
+    better: str, worse: str, world: World, horizons: Sequence[int], rigour: Rigour, runs: int
 ) -> list[Contest]:
     """A contest at each horizon, from the same runs. The seed is 1, so that these runs are not
     the ones that chose a tuned value."""
     question = read_question(
         horizons,
-        {"prior": (1, 1), "method": "simulate", "runs": runs, "seed": 1, "threads": effort.threads},
+        {"prior": (1, 1), "method": "simulate", "runs": runs, "seed": 1, "threads": rigour.threads},
     )
     policies = [policy for _, policy in question.policies([better, worse])]
     job = planner.Pass(policies, world, list(horizons), False)

@@ -11,6 +11,7 @@ import sympy
 from flint import arb
 
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Value
 from banditproof.model.numbers import maths
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import InexactError, Real
@@ -39,7 +40,9 @@ def check_supported(expression: sympy.Expr) -> None:
             )
 
 
-def _walk(part: Any, names: Mapping[str, Any], arms: list[dict[str, Any]], number: Any) -> Any:
+def _walk(
+    part: sympy.Expr, names: Mapping[str, Value], arms: list[dict[str, Value]], number: Any
+) -> Value:
     if part.is_Symbol:
         return names[part.name]
     if part.is_Number:
@@ -96,7 +99,7 @@ class Instance:
     ) -> np.ndarray:
         """In plain floats, to find the horizons that deserve a rigorous look."""
 
-        def floats(names: Mapping[str, Real]) -> dict[str, Any]:
+        def floats(names: Mapping[str, Real]) -> dict[str, Value]:
             return {name: np.float64(float(x.value)) for name, x in names.items()}
 
         names = {**floats(self.names), "T": horizons.astype(float), "C": np.float64(constant)}

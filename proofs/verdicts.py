@@ -11,7 +11,7 @@ POSTER = "What is a Multi-Armed Bandit? (poster)"
 OURS = "banditproof"
 
 
-class Effort(NamedTuple):
+class Rigour(NamedTuple):
     thorough: bool = False
     threads: int = read_threads(None)
 
@@ -86,7 +86,7 @@ def refuted_by(proof: Finding, command: str, repair: tuple[str, Finding] | None 
     return replace(refuted(proof.evidence, command, repair), grounds=proof.grounds)
 
 
-Check = Callable[[Effort], Finding]
+Check = Callable[[Rigour], Finding]
 
 
 class Claim(NamedTuple):

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from banditproof.analysis.rows import Row
 from banditproof.model.errors import unknown
@@ -17,7 +17,8 @@ from banditproof.proofs.claims import thompson_experiments, slump, conjecture  #
 from banditproof.proofs.claims import side_projects, poster_experiments  # noqa: F401
 
 # isort: on
-from banditproof.proofs.verdicts import CLAIMS, Effort, Finding
+from banditproof.model.kinds import Json
+from banditproof.proofs.verdicts import CLAIMS, Finding, Rigour
 
 _HEADINGS = {
     "derived": "Derived by machine",
@@ -37,7 +38,7 @@ class Repair(TypedDict):
     cited: list[str]
 
 
-def _grounds_text(record: Mapping[str, Any]) -> list[str]:
+def _grounds_text(record: Mapping[str, Json]) -> list[str]:
     return [f"{heading}: {step}" for key, heading in _HEADINGS.items() for step in record[key]]
 
 
@@ -106,7 +107,7 @@ def _repair(finding: Finding) -> Repair | None:
     )
 
 
-def verdict_rows(names: Sequence[str], effort: Effort) -> list[VerdictRow]:
+def verdict_rows(names: Sequence[str], rigour: Rigour) -> list[VerdictRow]:
     """A row for each claim named, or for all."""
     asked = [str(name).strip().lower().replace("_", "-") for name in names] or list(CLAIMS)
     for name in asked:
@@ -116,7 +117,7 @@ def verdict_rows(names: Sequence[str], effort: Effort) -> list[VerdictRow]:
     with task("Claims", len(asked)) as advance:
         for name in asked:
             source, statement, reading, check = CLAIMS[name]
-            found = check(effort)
+            found = check(rigour)
             rows.append(
                 VerdictRow(
                     name,

@@ -11,7 +11,7 @@ from implementations import FAULTY, RIGHT, EpsilonGreedy, Naive, Persistent, Tho
 
 import banditproof as bp
 from banditproof.analysis.audit.evidence import Evidence
-from banditproof.analysis.audit.replay import Claim, Step, replay
+from banditproof.analysis.audit.replay import Hypothesis, Step, replay
 from banditproof.analysis.audit.subject import Runs
 from banditproof.cli.main import run
 
@@ -150,7 +150,7 @@ def test_a_floor_does_not_hide_a_near_tie():
     """The indices fall from arm to arm, and all are within the tolerance of each other."""
     played = Runs(np.array([[0, 1, 1, 2, 2, 2, 0]]).T, np.zeros((7, 1), int), [0])
     policy = net.read("clip(ucb1, 0.3)")
-    *_, last = replay(Claim(policy, policy.plan(3, 7), 3, 1, 7), played)
+    *_, last = replay(Hypothesis(policy, policy.plan(3, 7), 3, 1, 7), played)
     assert last.chances[:, 0] == pytest.approx([0.4, 0.3, 0.3]) and last.loose.all()
 
 

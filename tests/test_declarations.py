@@ -9,7 +9,7 @@ import numpy as np
 import oracle
 import pytest
 
-from banditproof.analysis.audit.replay import Claim, replay
+from banditproof.analysis.audit.replay import Hypothesis, replay
 from banditproof.analysis.audit.subject import Runs
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
@@ -47,7 +47,7 @@ def shape_holds(policy, arms):
     draw, runs = np.random.default_rng(0), 3
     pulled, rewards = draw.integers(arms, size=(PULLS, runs)), draw.random((PULLS, runs)) < 0.7
     played = Runs(pulled, rewards.astype(int), [0] * runs)
-    for step in replay(Claim(policy, policy.plan(arms, HORIZON), arms, 0, HORIZON), played):
+    for step in replay(Hypothesis(policy, policy.plan(arms, HORIZON), arms, 0, HORIZON), played):
         for run in range(runs):
             declared = as_declared(policy, tuple(map(tuple, played.history(run, step.t))), arms)
             if np.abs(step.chances[:, run] - np.array(declared, float)).max() > 1e-11:

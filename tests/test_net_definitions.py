@@ -13,7 +13,7 @@ import pytest
 import sympy
 
 import banditproof as bp
-from banditproof.analysis.audit.replay import Claim, replay
+from banditproof.analysis.audit.replay import Hypothesis, replay
 from banditproof.analysis.audit.subject import Runs
 from banditproof.model.machines.layer import Layer
 
@@ -60,7 +60,7 @@ def check_simulation(policy, world, truth, runs=100_000):
 def check_replay(policy, tree, horizon):
     histories = [history for history in tree.chances if len(history) == horizon - 1]
     arms, rewards = np.array([(*history, (0, 0)) for history in histories]).T
-    claim = Claim(policy, policy.plan(tree.arms, horizon), tree.arms, 0, horizon)
+    claim = Hypothesis(policy, policy.plan(tree.arms, horizon), tree.arms, 0, horizon)
     for step in replay(claim, Runs(arms, rewards, [0] * len(histories))):
         given = [tree.chances[history[: step.t]] for history in histories]
         wanted = np.array(given, float).T

@@ -13,7 +13,7 @@ from banditproof.exact.sure_arm.variants import Variant, enclose
 from banditproof.model.numbers.systems import Floats
 from banditproof.proofs import theorems
 from banditproof.proofs.claims import conjecture
-from banditproof.proofs.verdicts import Effort
+from banditproof.proofs.verdicts import Rigour
 
 BOTH = ("thompson", "persistent(thompson)")
 
@@ -182,5 +182,5 @@ def test_a_planted_fault_leaves_the_claims_open(fault, monkeypatch):
     monkeypatch.setattr(conjecture, "enclose", faulty)
     if fault == "another rule":
         monkeypatch.setattr(conjecture, "PLAIN", "thompson(prior=(2, 1))")
-    assert conjecture.thompson_eventually_better(Effort()).verdict == "open"
-    assert conjecture.thompson_winner_changes(Effort()).verdict == "open"
+    assert conjecture.thompson_eventually_better(Rigour()).verdict == "open"
+    assert conjecture.thompson_winner_changes(Rigour()).verdict == "open"

@@ -17,7 +17,7 @@ from banditproof.proofs import formulas as f
 from banditproof.proofs import repaired_bound
 from banditproof.proofs.claims import bad_states, slump
 from banditproof.proofs.contests import Contest
-from banditproof.proofs.verdicts import Effort
+from banditproof.proofs.verdicts import Rigour
 from banditproof.proofs.verify import CLAIMS
 
 EXPECTED = {
@@ -89,7 +89,7 @@ def test_a_repair_that_holds_but_was_not_derived_is_open(monkeypatch):
 
 
 def test_a_figure_after_at_most_is_rounded_up(monkeypatch):
-    grid, _ = bad_states._grid(False, Effort())
+    grid, _ = bad_states._grid(False, Rigour())
     largest = max(case.chances[bad_states._BAD].max() for case in grid)
     monkeypatch.setattr(f, "BAD_CHANCE", sympy.Rational(largest / 0.504) + f.T / 10**9)
     assert "at most 0.51 of the bound" in bp.verify("bad-state-probability").evidence

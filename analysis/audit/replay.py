@@ -20,7 +20,7 @@ _SAME_CHANCE = 1e-14
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Claim(NamedTuple):
+class Hypothesis(NamedTuple):
     policy: Policy
     rule: Rule
     arms: int
@@ -49,21 +49,21 @@ def _extended(hashes: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 
 
 def _decisions(
-    claim: Claim, wins: np.ndarray, losses: np.ndarray, sequences: np.ndarray, fine: bool
+    hypothesis: Hypothesis, wins: np.ndarray, losses: np.ndarray, sequences: np.ndarray, fine: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """A running mean of the same rewards in another order can differ in its last digit. So a tie
     is judged only between arms that have had the same rewards in the same order."""
-    rule = claim.rule
+    rule = hypothesis.rule
     chances, doubtful = (rule.fine_floats if fine else rule.floats)(wins, losses)
     if doubtful.any() and not rule.trusted:  # a user's rule may have failed
         chances[:, doubtful] = settled(rule, wins[:, doubtful], losses[:, doubtful]).chances
-    tied, unlike = rule.contenders(wins, losses, claim.tolerance)
+    tied, unlike = rule.contenders(wins, losses, hypothesis.tolerance)
     return chances, tied & (unlike | differ(tied, sequences))
 
 
-def replay(claim: Claim, runs: Runs) -> Iterator[Step]:
+def replay(hypothesis: Hypothesis, runs: Runs) -> Iterator[Step]:
     """The arrays of a step are good until the next is asked for."""
-    policy, rule, arms, _, horizon = claim
+    policy, rule, arms, _, horizon = hypothesis
     count, start = len(runs.seeds), Counts.none(arms)
     machine = Machine(policy.layers(arms, horizon), start, horizon, Floats())
     states, everyone = machine.start(count), np.arange(count)
@@ -82,7 +82,7 @@ def replay(claim: Claim, runs: Runs) -> Iterator[Step]:
         elif asked.any():
             wins, losses = (x[:, asked].astype(np.int64) for x in seen)
             inner[:, asked], loose[:, asked] = _decisions(
-                claim, wins, losses, sequences[:, asked], fine
+                hypothesis, wins, losses, sequences[:, asked], fine
             )
         chances = np.array(machine.act(states, t, inner), float)
         if np.isnan(chances).any():

@@ -11,6 +11,7 @@ import numpy as np
 
 from banditproof.analysis.loading import load_function
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Unread
 
 Factory = Callable[[int, int], Any]
 History = list[list[int]]  # [arm, reward] for each pull
@@ -38,8 +39,8 @@ class _NoArmError(Exception):
     pass
 
 
-def read_factory(given: Any) -> Factory:
-    factory: Any = load_function(given) if isinstance(given, str) else given
+def read_factory(given: Unread) -> Factory:
+    factory: Unread = load_function(given) if isinstance(given, str) else given
     try:
         signature = inspect.signature(factory)
         seed = signature.parameters.get("seed")
@@ -67,7 +68,7 @@ class Subject:
         self.seed = (self.seed + _SEED_STEP) % _SEEDS
         return self.factory(self.arms, self.seed)
 
-    def _arm(self, choice: Any) -> int:
+    def _arm(self, choice: Unread) -> int:
         try:
             if 0 <= (arm := operator.index(choice)) < self.arms:
                 return arm

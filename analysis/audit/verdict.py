@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from banditproof.analysis.audit.evidence import POWER, Evidence
-from banditproof.analysis.audit.replay import Claim, replay
+from banditproof.analysis.audit.replay import Hypothesis, replay
 from banditproof.analysis.audit.subject import Crash, History, Runs, Subject
 from banditproof.analysis.audit.witness import find_witness
 from banditproof.analysis.rows import Row
@@ -57,10 +57,10 @@ def _rounds(arms: int, horizon: int, runs: int) -> Iterator[list[tuple[int, int]
         yield [((end - start) * horizon // length, length) for length in lengths]
 
 
-def _judge(claim: Claim, runs: Runs, evidence: Evidence) -> bool:
+def _judge(hypothesis: Hypothesis, runs: Runs, evidence: Evidence) -> bool:
     """Add these runs to the evidence. False if one made a choice that the policy never makes."""
     everyone = np.arange(len(runs.seeds))
-    for step in replay(claim, runs):
+    for step in replay(hypothesis, runs):
         chosen = runs.arms[step.t]
         if not step.allowed[chosen, everyone].all():
             return False
@@ -72,8 +72,8 @@ def audit_row(
     policy: Policy, subject: Subject, horizon: int, runs: int, alpha: float, tolerance: float
 ) -> AuditRow:
     arms = subject.arms
-    claim, evidence = (
-        Claim(policy, policy.plan(arms, horizon), arms, tolerance, horizon),
+    hypothesis, evidence = (
+        Hypothesis(policy, policy.plan(arms, horizon), arms, tolerance, horizon),
         Evidence(arms, horizon),
     )
     row = AuditRow(policy.text, arms, horizon, p_value=1.0)
@@ -87,7 +87,7 @@ def audit_row(
                     return replace(row, p_value=0.0, fault=what, history=history, factory_seed=seed)
                 latest[length] = played
                 row = replace(row, runs=row.runs + count, choices=row.choices + count * length)
-                if _judge(claim, played, evidence):
+                if _judge(hypothesis, played, evidence):
                     p_value, cell = evidence.weighed()
                     row = replace(row, p_value=min(row.p_value, p_value))
                     row = replace(row, unjudged=evidence.ties)
@@ -98,7 +98,7 @@ def audit_row(
                 else:
                     row, fault = replace(row, p_value=0.0), "it chose an arm that has chance 0"
                 if row.p_value <= alpha:
-                    found = find_witness(claim, subject, list(latest.values()))._asdict()
+                    found = find_witness(hypothesis, subject, list(latest.values()))._asdict()
                     del found["surprise"]
                     return replace(row, fault=fault, **found)
                 advance(count * length / horizon / len(batches))

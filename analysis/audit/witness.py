@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditproof.analysis.audit.replay import Claim, Step, replay
+from banditproof.analysis.audit.replay import Hypothesis, Step, replay
 from banditproof.analysis.audit.subject import History, Runs, Subject
 
 _SUSPECT, _CONVINCING = 9.0, 12.0  # log likelihood ratios: about 4.2 and 4.9 standard errors
@@ -60,13 +60,13 @@ def _suspects(step: Step, runs: Runs) -> list[Suspect]:
     ]
 
 
-def _shortlist(claim: Claim, batches: list[Runs]) -> list[Suspect]:
+def _shortlist(hypothesis: Hypothesis, batches: list[Runs]) -> list[Suspect]:
     """Shortest first: those that look wrong already, and others spread over the lengths."""
     likely: list[Suspect] = []
     others: list[Suspect] = []
     for runs in batches:
         spread = np.linspace(0, len(runs.arms) - 1, _SPREAD).astype(int)
-        for step in replay(claim, runs):
+        for step in replay(hypothesis, runs):
             for suspect in _suspects(step, runs):
                 if np.isinf(suspect.surprise):  # nothing longer is needed
                     return [*(x for x in likely if len(x.history) < step.t), suspect]
@@ -78,10 +78,10 @@ def _shortlist(claim: Claim, batches: list[Runs]) -> list[Suspect]:
     return sorted(distinct.values(), key=lambda suspect: len(suspect.history))
 
 
-def find_witness(claim: Claim, subject: Subject, batches: list[Runs]) -> Witness:
+def find_witness(hypothesis: Hypothesis, subject: Subject, batches: list[Runs]) -> Witness:
     """Try the suspects afresh, since picking them has biased their counts. A fault too faint for
     that gets many more tries: at the most promising, and then at the shortest."""
-    suspects = _shortlist(claim, batches)
+    suspects = _shortlist(hypothesis, batches)
     pulls = 2 * sum(runs.arms.size for runs in batches)  # the most to spend on one
     found: list[tuple[Witness, Suspect]] = []
 
@@ -91,21 +91,23 @@ def find_witness(claim: Claim, subject: Subject, batches: list[Runs]) -> Witness
         yield from product(promising[:2] + suspects[:_SHORTEST], [pulls])
 
     for suspect, wanted in plan():
-        found.append((_tried(claim, subject, suspect, wanted, pulls), suspect))
+        found.append((_tried(hypothesis, subject, suspect, wanted, pulls), suspect))
         if found[-1][0].surprise > _CONVINCING:
             break
     return max((witness for witness, _ in found), key=lambda witness: witness.surprise)
 
 
-def _tried(claim: Claim, subject: Subject, suspect: Suspect, wanted: int, pulls: int) -> Witness:
+def _tried(
+    hypothesis: Hypothesis, subject: Subject, suspect: Suspect, wanted: int, pulls: int
+) -> Witness:
     """Steering upsets code that remembers what it selected, so it is kept for rare histories."""
     history, share = suspect.history, 1.0
     arms, rewards = np.array([*history, [0, 0]]).T[:, :, None]
-    for step in replay(claim, Runs(arms, rewards, [0])):
+    for step in replay(hypothesis, Runs(arms, rewards, [0])):
         expected, judged = step.chances[:, 0], ~step.loose[:, 0]
         share *= expected[arms[step.t, 0]] if step.t < len(history) else 1
     wrapped, impossible = (
-        claim.policy.layer_plans,
+        hypothesis.policy.layer_plans,
         np.isinf(suspect.surprise),
     )
     steer = bool(share < _COMMON and not wrapped and not impossible)

@@ -12,6 +12,7 @@ import click
 import banditproof
 from banditproof.analysis.registry import POLICIES, WRAPPERS, Entry
 from banditproof.cli import options
+from banditproof.model.kinds import Unread
 from banditproof.version import __version__
 
 
@@ -42,7 +43,7 @@ def commands() -> None:
     pass
 
 
-def _answer(name: str, *arguments: Any, **given: Any) -> Any:
+def _answer(name: str, *arguments: Unread, **given: Unread) -> Any:
     """Check where the answer will go, ask the question, and deliver the answer."""
     from banditproof import files
     from banditproof.model import values
@@ -88,7 +89,7 @@ _about_policies = options.together(
 @commands.command()
 @click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
 @options.together(_about_policies, options.curve, options.wide, options.plot)
-def regret(policies: tuple[str, ...], **given: Any) -> None:
+def regret(policies: tuple[str, ...], **given: Unread) -> None:
     """The expected regret of each POLICY."""
     _answer("regret", *policies, smooth=bool(given["plot"]), **given)
 
@@ -98,7 +99,7 @@ def regret(policies: tuple[str, ...], **given: Any) -> None:
 @click.argument("b")
 @options.option("--grid", "N", "In place of a world, map all pairs of N means from 0 to 1.")
 @options.together(_about_policies, options.curve, options.wide, options.plot)
-def compare(a: str, b: str, **given: Any) -> None:
+def compare(a: str, b: str, **given: Unread) -> None:
     """B's regret less A's, and the horizons at which B is worse."""
     _answer("compare", a, b, **given)
 
@@ -112,7 +113,7 @@ def compare(a: str, b: str, **given: Any) -> None:
     options.world, options.horizon, options.engine, options.shared("load"), options.table
 )
 @options.together(options.wide, options.plot)
-def tune(policy: str, **given: Any) -> None:
+def tune(policy: str, **given: Unread) -> None:
     """The best value for the ? in POLICY, such as "edecay(c=?)"."""
     _answer("tune", policy, **given)
 
@@ -122,7 +123,7 @@ def tune(policy: str, **given: Any) -> None:
 @options.together(
     options.shared("means"), options.numbers, options.shared("label"), options.table, options.plot
 )
-def limit(policies: tuple[str, ...], **given: Any) -> None:
+def limit(policies: tuple[str, ...], **given: Unread) -> None:
     """The regret of each POLICY as the horizon grows without end."""
     _answer("limit", *policies, **given)
 
@@ -143,7 +144,7 @@ def limit(policies: tuple[str, ...], **given: Any) -> None:
 @options.together(
     options.engine, options.shared("label", "load"), options.table, options.wide, options.plot
 )
-def bounds(policies: tuple[str, ...], **given: Any) -> None:
+def bounds(policies: tuple[str, ...], **given: Unread) -> None:
     """Published bounds, and your own, against each POLICY's actual values."""
     _answer("bounds", *policies, **given)
 
@@ -152,7 +153,7 @@ def bounds(policies: tuple[str, ...], **given: Any) -> None:
 @click.argument("claims", metavar="[CLAIM]...", nargs=-1)
 @options.flag("--thorough", "Try more and larger cases.")
 @options.together(options.shared("threads"), options.table)
-def verify(claims: tuple[str, ...], **given: Any) -> None:
+def verify(claims: tuple[str, ...], **given: Unread) -> None:
     """Judge the sources' claims: proved, cited, supported, open or refuted."""
     _answer("verify", *claims, **given)
 
@@ -165,7 +166,7 @@ def verify(claims: tuple[str, ...], **given: Any) -> None:
 @options.together(
     options.numbers, options.shared("threads"), options.table, options.wide, options.plot
 )
-def optimal(**given: Any) -> None:
+def optimal(**given: Unread) -> None:
     """The Bayes-optimal reward and regret. --plot draws the decision boundary."""
     _answer("optimal", **given)
 
@@ -175,7 +176,7 @@ def optimal(**given: Any) -> None:
 @options.repeated("--prior", "A,B", "The state Beta(A, B). Repeat for more.  [default: 1,1]")
 @options.option("--table", "N", "Add every later state with alpha + beta up to N.")
 @options.together(options.shared("tolerance", "threads"), options.table, options.plot)
-def gittins(**given: Any) -> None:
+def gittins(**given: Unread) -> None:
     """Gittins indices, each with an enclosure."""
     _answer("gittins", **given)
 
@@ -185,7 +186,7 @@ def gittins(**given: Any) -> None:
 @options.option("--test", "KIND", "fisher or wald. Also finds the critical value.")
 @options.option("--alpha", "A", "The test's level.  [default: 0.05]")
 @options.together(_about_policies, options.plot)
-def outcomes(policies: tuple[str, ...], **given: Any) -> None:
+def outcomes(policies: tuple[str, ...], **given: Unread) -> None:
     """Distributions of regret and pulls, bias, and error rates."""
     _answer("outcomes", *policies, **given)
 
@@ -194,7 +195,7 @@ def outcomes(policies: tuple[str, ...], **given: Any) -> None:
 @click.argument("policies", metavar="POLICY...", nargs=-1, required=True)
 @options.together(options.horizon, options.shared("tolerance", "threads", "label", "load"))
 @options.together(options.table, options.plot)
-def worst_case(policies: tuple[str, ...], **given: Any) -> None:
+def worst_case(policies: tuple[str, ...], **given: Unread) -> None:
     """The two means with the largest regret. --plot draws heat maps."""
     _answer("worst_case", *policies, **given)
 
@@ -208,7 +209,7 @@ def worst_case(policies: tuple[str, ...], **given: Any) -> None:
 @options.option("--alpha", "A", "The most chance of failing correct code.  [default: 0.001]")
 @options.option("--tolerance", "E", "Indices this near count as a tie.  [default: 1e-4]")
 @options.together(options.shared("seed", "load"), options.table, options.plot)
-def audit(factory: str, policy: str, **given: Any) -> int:
+def audit(factory: str, policy: str, **given: Unread) -> int:
     """Test whether your code chooses as POLICY does. Exits 1 if not.
 
     FACTORY(arms, seed) must give an object with select() and update(arm, reward).
@@ -228,7 +229,7 @@ _into_folder = options.together(
 @commands.command()
 @click.argument("study", metavar="STUDY.toml")
 @options.together(_into_folder, options.shared("load"))
-def run(study: str, **given: Any) -> None:
+def run(study: str, **given: Unread) -> None:
     """Run a study, or carry on with one that was interrupted or edited."""
     result = banditproof.run(study, **given)
     settings = result.settings
@@ -241,6 +242,6 @@ def run(study: str, **given: Any) -> None:
 
 @commands.command()
 @options.together(_into_folder, options.flag("--quick", "Use few runs and few claims."))
-def reproduce(**given: Any) -> None:
+def reproduce(**given: Unread) -> None:
     """Redo every experiment of both sources, as one HTML report."""
     click.echo(banditproof.reproduce(**given))

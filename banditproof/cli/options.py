@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from banditproof.analysis.options import OPTIONS, Repeats, Topic, about
+from banditproof.model.kinds import Unread
 from banditproof.model.values import items
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -28,12 +29,12 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _lists(context: Any, parameter: Any, given: tuple[str, ...]) -> Any:
+def _lists(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> Unread:
     """Each use of a repeated option is one list."""
     return [items(parameter.name, text) for text in given] or None
 
 
-def _joined(context: Any, parameter: Any, given: tuple[str, ...]) -> Any:
+def _joined(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> Unread:
     return [member for members in _lists(context, parameter, given) or () for member in members]
 
 

@@ -1,7 +1,8 @@
 """The result of `bounds`."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -72,7 +73,7 @@ class Bounds(Result["BoundRow"]):
         )
 
     def _panels(self) -> list[list["BoundRow"]]:
-        panels: dict[Any, list[BoundRow]] = defaultdict(list)
+        panels: dict[Hashable, list[BoundRow]] = defaultdict(list)
         for row in sorted(self.rows, key=lambda row: row.horizon):
             panels[row.world, row.policy, row.quantity].append(row)
         return list(panels.values())

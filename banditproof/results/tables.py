@@ -5,11 +5,11 @@ import io
 import json
 import math
 import re
-from typing import Any
 
+from banditproof.model.kinds import Json
 from banditproof.version import __version__
 
-Record = dict[str, Any]
+Record = dict[str, Json]
 
 _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -43,7 +43,7 @@ def to_csv(records: list[Record]) -> str:
     return text.getvalue().removesuffix("\n")
 
 
-def _csv_cell(key: str, value: Any) -> Any:
+def _csv_cell(key: str, value: Json) -> Json:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value)
     # A spreadsheet would run such a label as a formula. Our own exact text is left as it is.

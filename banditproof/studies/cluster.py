@@ -16,6 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from banditproof.model.errors import BanditError, warn
+from banditproof.model.kinds import Json
 from banditproof.studies.pieces import Piece, unpacked
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class _Answer(NamedTuple):
-    result: Any
+    result: Json
     warned: list[str]
 
 
@@ -63,7 +64,7 @@ def connected(scheduler: "str | Client | None") -> Iterator["Client | None"]:
             client.close()
 
 
-def computed(client: "Client", pieces: dict[str, Piece]) -> Iterator[tuple[str, Any]]:
+def computed(client: "Client", pieces: dict[str, Piece]) -> Iterator[tuple[str, Json]]:
     """Each piece's name and result, as they finish."""
     unsent = deque(pieces)
     sent: dict[Future, _Sent] = {}

@@ -1,12 +1,14 @@
 """Every experiment of both sources, as data: a name, a caption and a study."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from banditproof.model.kinds import Unread
 
 
 class Experiment(NamedTuple):
     name: str
     caption: str
-    study: dict[str, Any]
+    study: dict[str, Unread]
 
 
 def _table(number: int, policy: str, means: str, horizons: list[int]) -> Experiment:
@@ -17,7 +19,7 @@ def _table(number: int, policy: str, means: str, horizons: list[int]) -> Experim
 
 
 def _side(
-    name: str, caption: str, policies: list[str], means: Any = ("0.8, 0.6", "0.99, 0.79")
+    name: str, caption: str, policies: list[str], means: Unread = ("0.8, 0.6", "0.99, 0.79")
 ) -> Experiment:
     study = {"policies": ["thompson", *policies], "means": means, "horizons": [1000]}
     return Experiment(name, f"The report's side experiment: {caption}", study)

@@ -15,6 +15,7 @@ from banditproof.analysis.question import Question
 from banditproof.analysis.regret import regret_row
 from banditproof.analysis.sampling import Sampler
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Json, Unread
 from banditproof.model.numbers.systems import Symbolic
 from banditproof.model.policy import Policy
 from banditproof.model.user.reach import fingerprint, reached
@@ -31,7 +32,7 @@ class Piece:
     question: Question  # with one world, one horizon and a definite method
     detail: tuple[Any, ...] = ()
 
-    def key(self) -> dict[str, Any]:
+    def key(self) -> dict[str, Json]:
         unnamed = [world.unnamed() for world in self.question.worlds]  # names change no number
         settings = replace(self.question, worlds=unnamed).settings([self.policy])
         unused = [*about(Topic.NAMES)]
@@ -51,11 +52,11 @@ class Piece:
         (world,), horizons = self.question.worlds, self.question.horizons
         return Sampler([self.policy], world, horizons, self.question, horizons[0] <= SMOOTH_UP_TO)
 
-    def compute(self) -> Any:
+    def compute(self) -> Json:
         with using_threads(self.question.threads):
             return self._result()
 
-    def _result(self) -> Any:
+    def _result(self) -> Json:
         (world,), (horizon,), question = self.question.worlds, self.question.horizons, self.question
         if self.kind == "runs":
             (found,) = self.sampler().run(self.detail[1], question.seed, self.detail[0]).regrets
@@ -108,7 +109,7 @@ class Piece:
 
 
 @lru_cache(maxsize=64)
-def _names(rules: bytes) -> dict[str, Any]:
+def _names(rules: bytes) -> dict[str, Unread]:
     import cloudpickle
 
     return {

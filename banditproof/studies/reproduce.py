@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from banditproof.api import compare, limit, verify
+from banditproof.model.kinds import Unread
 from banditproof.model.values import Number
 from banditproof.progress import shown
 from banditproof.results.bounds import Bounds
@@ -103,7 +104,11 @@ def _html(experiment: Experiment, result: Result, picture: bytes | None) -> str:
 
 @shown()
 def reproduce(
-    output: str | Path, *, quick: bool = False, scheduler: Any = None, threads: Number | None = None
+    output: str | Path,
+    *,
+    quick: bool = False,
+    scheduler: Unread = None,
+    threads: Number | None = None,
 ) -> Path:
     """Redo every experiment of both sources in the folder `output`, and return the report's path.
 

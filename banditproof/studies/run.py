@@ -9,6 +9,7 @@ from typing import Any
 from banditproof.analysis.policy_text import may_plan
 from banditproof.analysis.regret import RegretRow
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Json, Unread
 from banditproof.model.values import Number
 from banditproof.model.world import FixedMeans, read_worlds
 from banditproof.progress import shown
@@ -84,10 +85,10 @@ def _along_curves(rows: list[RegretRow]) -> list[RegretRow]:
 
 @shown()
 def run(
-    study: str | Path | Mapping[str, Any],
+    study: str | Path | Mapping[str, Unread],
     output: str | Path,
     *,
-    scheduler: Any = None,
+    scheduler: Unread = None,
     load: str | Path | Iterable[str | Path] | None = None,
     threads: Number | None = None,
 ) -> Regrets:
@@ -131,7 +132,7 @@ def run(
 
 
 def _saved(result: Regrets) -> str:
-    def columns(curve: Any) -> list[Any]:
+    def columns(curve: Any) -> list[Json]:
         return [x.tolist() for x in (curve.pulls, curve.values, curve.low, curve.high)]
 
     document = {
@@ -144,7 +145,7 @@ def _saved(result: Regrets) -> str:
     return json.dumps(document, allow_nan=False)
 
 
-def _add_plans(rows: list[dict[str, Any]], settings: dict[str, Any]) -> None:
+def _add_plans(rows: list[dict[str, Json]], settings: dict[str, Json]) -> None:
     """Format 1 allows rows without `planned_for`. They come by world, policy and horizon."""
     if "planned_for" not in rows[0]:
         plans = [may_plan(text) for text in settings["policies"]]

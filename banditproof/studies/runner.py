@@ -12,6 +12,7 @@ from banditproof.analysis.estimates import Curve
 from banditproof.analysis.question import Question
 from banditproof.analysis.regret import RegretRow, regret_row
 from banditproof.analysis.rows import planned_horizon
+from banditproof.model.kinds import Json
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.work import task, using_threads
@@ -30,7 +31,7 @@ class Runner:
     def __init__(self, store: Store, client: Any = None) -> None:
         self.store, self.client = store, client
 
-    def results(self, pieces: Sequence[Piece]) -> list[Any]:
+    def results(self, pieces: Sequence[Piece]) -> list[Json]:
         """Each piece's result: saved, or else computed and saved as soon as it is done."""
         names = [digest(piece.key()) for piece in pieces]
         distinct = dict(zip(names, pieces, strict=True))
@@ -43,7 +44,7 @@ class Runner:
                 advance(1)
         return [found[name] for name in names]
 
-    def _computed(self, pieces: dict[str, Piece]) -> Iterator[tuple[str, Any]]:
+    def _computed(self, pieces: dict[str, Piece]) -> Iterator[tuple[str, Json]]:
         if self.client is None:
             return ((name, piece.compute()) for name, piece in pieces.items())
         return cluster.computed(self.client, pieces)
@@ -83,7 +84,7 @@ class Runner:
         return rows
 
 
-def rebuilt(kind: Any, record: dict[str, Any], **rest: Any) -> Any:
+def rebuilt(kind: Any, record: dict[str, Json], **rest: Any) -> Any:
     """A row from its record."""
     return kind(**{f.name: record[f.name] for f in fields(kind) if f.name not in rest}, **rest)
 
@@ -113,14 +114,14 @@ def _pieces_of(policy: Policy, question: Question) -> list[Piece]:
     ]
 
 
-def restored(record: dict[str, Any], columns: Any, world: World) -> RegretRow:
+def restored(record: dict[str, Json], columns: Json, world: World) -> RegretRow:
     """A row from what was saved. Its curve is in floats."""
     pulls, values, low, high = np.array(columns or [[]] * 4, float)
     curve = Curve(pulls.astype(np.int64), values, Floats(), low, high, runs=record["runs"])
     return rebuilt(RegretRow, record, world=world, value=None, curve=curve)
 
 
-def _row(label: str, piece: Piece, results: list[Any]) -> RegretRow:
+def _row(label: str, piece: Piece, results: list[Json]) -> RegretRow:
     (world,), (horizon,) = piece.question.worlds, piece.question.horizons
     if piece.kind == "whole":
         own = {"policy": label, "planned_for": planned_horizon([piece.policy], horizon)}

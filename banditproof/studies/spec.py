@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from banditproof.analysis.options import OPTIONS, Options
 from banditproof.analysis.question import Question, check_cells, listed_policies, read_question
@@ -13,6 +12,7 @@ from banditproof.analysis.tune import read_family, read_search
 from banditproof.files import FORMATS
 from banditproof.model import containers, limits, values
 from banditproof.model.errors import BanditError, unknown
+from banditproof.model.kinds import Unread
 from banditproof.model.policy import Policy
 
 _OWN_KEYS = ("policies", "horizons", "over", "best", "gaps", "bounds", "bound")
@@ -30,13 +30,13 @@ _OPTIONS = tuple(name for name in OPTIONS if name not in _ELSEWHERE)
 class Study:
     question: Question
     policies: list[tuple[str, Policy]]
-    swept: list[tuple[str, Any]] | None  # for each policy: its family, and its value in that
+    swept: list[tuple[str, Unread]] | None  # for each policy: its family, and its value in that
     sweeps_gap: bool
     bounds: list[str] | None  # the user's own, if bound tables are wanted
-    looks: dict[str, Any]
+    looks: dict[str, Unread]
 
 
-def _read_file(path: str | Path) -> dict[str, Any]:
+def _read_file(path: str | Path) -> dict[str, Unread]:
     try:
         text = Path(path).expanduser().read_text(encoding="utf-8-sig")
         return tomllib.loads(text, parse_float=Decimal)
@@ -50,12 +50,12 @@ def _read_file(path: str | Path) -> dict[str, Any]:
         ) from None
 
 
-def _kept(key: str, value: Any) -> Any:
+def _kept(key: str, value: Unread) -> Unread:
     """A generator as a list, since a study reads some keys more than once."""
     return containers.at_most_cells(key, value) if isinstance(value, Iterator) else value
 
 
-def read_study(source: str | Path | Mapping[str, Any], overrides: Options) -> Study:
+def read_study(source: str | Path | Mapping[str, Unread], overrides: Options) -> Study:
     written = source if isinstance(source, Mapping) else _read_file(source)
     given = {
         key.strip().lower().replace("-", "_"): _kept(key, value) for key, value in written.items()
@@ -89,7 +89,7 @@ def read_study(source: str | Path | Mapping[str, Any], overrides: Options) -> St
             raise BanditError("to sweep the gap, give best and gaps in place of means")
         best = values.probability("best", given["best"])
         given["means"] = [(best, best - values.within("a gap", x, 0, best)) for x in instances]
-    options: Any = {key: given[key] for key in _OPTIONS if key in given}
+    options: Unread = {key: given[key] for key in _OPTIONS if key in given}
     question = read_question(given["horizons"], options | {k: v for k, v in overrides.items() if v})
     policies, swept = _swept(given["policies"], given.get("over"), question)
     own = [str(text) for text in values.flattened([given.get("bound", [])], "bound")]
@@ -101,7 +101,9 @@ def read_study(source: str | Path | Mapping[str, Any], overrides: Options) -> St
     return Study(question, labelled, swept, "gaps" in given, bounds, looks)
 
 
-def _swept(written: Any, over: Any, question: Question) -> tuple[Any, list[tuple[str, Any]] | None]:
+def _swept(
+    written: Unread, over: Unread, question: Question
+) -> tuple[Unread, list[tuple[str, Unread]] | None]:
     """Each policy with a ? stands for one policy at each value of `over`."""
     given, keys = listed_policies([written], [])
     marked = [isinstance(text, str) and "?" in text for text in given]

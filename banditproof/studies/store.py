@@ -6,23 +6,23 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from banditproof.files import write_atomically
 from banditproof.model.errors import BanditError, warn
+from banditproof.model.kinds import Json
 
 FORMAT = 1
 PIECES = "banditproof-pieces"
 
 
-def digest(content: Any) -> str:
+def digest(content: Json) -> str:
     data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
     return hashlib.sha256(data).hexdigest()
 
 
-def check_format(document: Any, path: Path) -> None:
+def check_format(document: Json, path: Path) -> None:
     if document["format"] > FORMAT:
         raise BanditError(f"{path} was written by a newer banditproof; upgrade to read it")
 
@@ -55,7 +55,7 @@ class Store:
     def __exit__(self, *error: object) -> None:
         self._lock.release()
 
-    def find(self, key: Any) -> Any:
+    def find(self, key: Json) -> Json:
         """The saved result of this piece, or None."""
         path = self.pieces / f"{digest(key)}.json"
         try:
@@ -71,7 +71,7 @@ class Store:
         warn(f"{path} is damaged, so it is being computed again")
         return None
 
-    def keep(self, key: Any, result: Any) -> None:
+    def keep(self, key: Json, result: Json) -> None:
         document = {"format": FORMAT, "key": key, "result": result, "sha256": digest(result)}
         write_atomically(self.pieces / f"{digest(key)}.json", json.dumps(document).encode())
         self.computed += 1

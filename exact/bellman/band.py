@@ -8,7 +8,6 @@ the proof.
 
 import threading
 from concurrent.futures import CancelledError
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,14 @@ from banditproof.exact.bellman import band_tile
 from banditproof.exact.bellman.problem import MEND, Problem
 from banditproof.model import memory
 from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, padded
+from banditproof.model.kinds import Value
 from banditproof.model.work import Advance, Workers, task
 
 SIDE = 32  # blocks along each side of a tile
 Blocks = list[np.ndarray | None]  # None where no pulls are left
 
 
-def choice_row(t: Any, other_pulls: Any, other_wins: Any) -> Any:
+def choice_row(t: Value, other_pulls: Value, other_wins: Value) -> Value:
     """Where the table of choices keeps this row of states."""
     return t * (t + 1) * (t + 2) // 6 + other_pulls * (other_pulls + 1) // 2 + other_wins
 
@@ -30,7 +30,7 @@ def choice_row(t: Any, other_pulls: Any, other_wins: Any) -> Any:
 class Band:
     def __init__(self, problem: Problem, cut: float, choosing: bool = False) -> None:
         self.problem, self.cut = problem, cut
-        self.priors = tuple(float(x) for prior in problem.priors for x in prior)
+        self.priors = band_tile.TwoPriors(*(float(x) for prior in problem.priors for x in prior))
         self.symmetric = problem.priors[0] == problem.priors[1] and not choosing
         rows = choice_row(problem.horizon, 0, 0) * choosing
         self.cells, size = self._survey()
@@ -40,10 +40,13 @@ class Band:
         self.kernel = band_tile.tile_kernel(choosing, problem.discount != 1)
         self.space = threading.local()
 
-    def _geometry(self, pulls: Any, other_pulls: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _geometry(
+        self, pulls: Value, other_pulls: Value
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each block's half-width, W(r) and stored columns."""
         left = np.maximum(self.problem.horizon - pulls - other_pulls, 0).astype(float)
-        sizes = (pulls + sum(self.priors[:2]), other_pulls + sum(self.priors[2:]))
+        alpha, beta, other_alpha, other_beta = self.priors
+        sizes = (pulls + (alpha + beta), other_pulls + (other_alpha + other_beta))
         spread = np.sqrt(sum(left / (4 * n * (n + left)) for n in sizes))
         weight = self.problem.weight(left)
         # d = z sqrt(v) must have z^2/2 + ln z >= level. Iterating from z = 1 lands above the root
@@ -83,7 +86,7 @@ class Band:
             )
         root = self.ready[0, 0][0]
         assert root is not None
-        other_mean = self.priors[2] / sum(self.priors[2:])
+        other_mean = self.priors.other_alpha / (self.priors.other_alpha + self.priors.other_beta)
         return float(root[0, 0] + self.problem.weight(np.array(horizon)) * other_mean)
 
     def _above(self, pulls: int, level: int, workers: Workers) -> Blocks:
@@ -157,15 +160,21 @@ class Band:
         for places, blocks in edges:
             places[:] = [0 if cells is None else cells.ctypes.data for cells in blocks]
         near = 2 * self.cut + 8 * self.problem.rounding(self.problem.horizon - t)
-        geometry = (
-            np.stack([half, weight, near]),
-            np.stack([columns, addresses, choice_row(t, other_pulls, 0)]),
-            np.stack([half[:-1, :-1].max(axis=1), columns[:-1, :-1].max(axis=1)], axis=1),
+        geometry = band_tile.Geometry(
+            half,
+            weight,
+            near,
+            columns,
+            addresses,
+            choices=choice_row(t, other_pulls, 0),
+            widest_half=half[:-1, :-1].max(axis=1),
+            most_columns=columns[:-1, :-1].max(axis=1),
         )
         shape = (levels + 2, across + 1, padded(corner[0] + across + 4 * WIDTH) | WIDTH)
         if getattr(self.space, "ring", np.empty(0)).size < (size := int(np.prod(shape))):
             self.space.ring = aligned_zeros(size)
         ring, discount = self.space.ring[:size].reshape(shape), float(self.problem.discount)
-        self.kernel((*corner, across, levels), self.priors, discount, geometry, ring, self.choices)
+        tile = band_tile.Tile(*corner, across, levels)
+        self.kernel(tile, self.priors, discount, geometry, ring, self.choices)
         advance(float((columns * (other_pulls + 1) * (weight > 0))[:-1, :-1].sum()))
         return left, bottom

@@ -14,7 +14,9 @@ Only the blocks on its edges are read from and written to memory.
 
 import math
 from functools import cache
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel
 from banditproof.model.compiled.vectors import (
@@ -31,40 +33,84 @@ from banditproof.model.compiled.vectors import (
 )
 from banditproof.model.rules.rule import Part
 
-# Planes of a tile's geometry, which has an entry for each block, the edges beyond included.
-HALF, WEIGHT, NEAR = range(3)  # floats: the band's half-width in p - q, W(r), and a near tie
-COLUMNS, ADDRESS, CHOICES = range(3)  # whole numbers
 _FAR = 2.0**30
 
 
+class TwoPriors(NamedTuple):
+    alpha: float
+    beta: float
+    other_alpha: float
+    other_beta: float
+
+
+class Tile(NamedTuple):
+    pulls: int  # of arm 0, in its first block
+    other_pulls: int
+    across: int  # blocks
+    levels: int
+
+
+class Geometry(NamedTuple):
+    """An entry for each level and block of a tile, the edges beyond included."""
+
+    half: np.ndarray  # the band's half-width in p - q
+    weight: np.ndarray  # W(r)
+    near: np.ndarray  # a difference too small to decide by
+    columns: np.ndarray  # stored in each row
+    address: np.ndarray  # of the block's cells, or 0 if it is not on an edge
+    choices: np.ndarray  # its first row in the table of choices
+    widest_half: np.ndarray  # these two have an entry for each level only
+    most_columns: np.ndarray
+
+
+class _Row(NamedTuple):
+    """Of one block. In a column, p is (alpha + column) * share."""
+
+    alpha: float
+    share: float
+    q: float
+    weight: float
+
+
+class _Places(NamedTuple):
+    """Where rows start in the ring."""
+
+    own: int  # until it is overwritten, this holds the row after a win on arm 1
+    after_first: int  # after a pull of arm 0
+    after_other_loss: int
+
+
 @jitable
-def first_column(priors: Any, pulls: int, q: float, half: float, columns: int) -> int:
+def first_column(priors: TwoPriors, pulls: int, q: float, half: float, columns: int) -> int:
     """Where a block's stored stretch begins, in the row with mean q."""
-    start = math.ceil((q - half) * (priors[0] + priors[1] + pulls) - priors[0])
+    start = math.ceil((q - half) * (priors.alpha + priors.beta + pulls) - priors.alpha)
     return max(0, min(start, pulls + 1 - columns))
 
 
 @jitable
-def _other_mean(priors: Any, pulls: int, wins: int) -> float:
-    return (priors[2] + wins) / (priors[2] + priors[3] + pulls)
+def _other_mean(priors: TwoPriors, pulls: int, wins: int) -> float:
+    return (priors.other_alpha + wins) / (priors.other_alpha + priors.other_beta + pulls)
 
 
 @jitable
-def _stretch(priors: Any, corner: Any, reach: Any, level: int, wins: int) -> tuple[int, int]:
+def _stretch(
+    priors: TwoPriors, tile: Tile, geometry: Geometry, level: int, wins: int
+) -> tuple[int, int]:
     """Whole vectors that cover this row's stored stretch in every block of one level."""
-    across, (half, columns) = corner[2], reach[level]
-    q = _other_mean(priors, corner[1] + level, min(max(wins, 0), corner[1] + level))
+    half, columns = geometry.widest_half[level], geometry.most_columns[level]
+    other_pulls, most_pulls = tile.other_pulls + level, tile.pulls + tile.across - 1
+    q = _other_mean(priors, other_pulls, min(max(wins, 0), other_pulls))
     low = min(
-        first_column(priors, corner[0], q, half, int(columns)),
-        first_column(priors, corner[0] + across - 1, q, half, int(columns)),
+        first_column(priors, tile.pulls, q, half, columns),
+        first_column(priors, most_pulls, q, half, columns),
     )
-    high = (q + half) * (priors[0] + priors[1] + corner[0] + across - 1) - priors[0] + WIDTH + 3
-    return low & -WIDTH, padded(max(int(columns), int(min(high, corner[0] + across))))
+    high = (q + half) * (priors.alpha + priors.beta + most_pulls) - priors.alpha + WIDTH + 3
+    return low & -WIDTH, padded(max(columns, int(min(high, most_pulls + 1))))
 
 
 @jitable
-def _bound(ring: Any, place: int, low: int, high: int, line: Any) -> None:
-    alpha, share, q, weight = line
+def _bound(ring: np.ndarray, place: int, low: int, high: int, row: _Row) -> None:
+    alpha, share, q, weight = row
     for column in range(low, high, WIDTH):
         store(
             ring, place + column, larger((counting() + (alpha + column)) * share - q, 0.0) * weight
@@ -74,13 +120,18 @@ def _bound(ring: Any, place: int, low: int, high: int, line: Any) -> None:
 @cache
 def tile_kernel(choosing: bool, discounted: bool) -> Part:
     @jitable
-    def step(ring: Any, places: Any, low: int, high: int, line: Any, given: Any) -> Any:
+    def step(
+        ring: np.ndarray,
+        places: _Places,
+        low: int,
+        high: int,
+        row: _Row,
+        discount: float,
+        near: float,
+        pulls: int,
+    ) -> tuple[float, float]:
         """Returns the first column where arm 0 may be best, and the last where arm 1 may be."""
-        (place, along, lost), (alpha, share, q, _), (discount, near, pulls) = (
-            places,
-            line,
-            given,
-        )
+        (place, along, lost), (alpha, share, q, _) = places, row
         wins, first, last = counting() + low, spread(-_FAR), spread(-_FAR)
         for column in range(low, high, WIDTH):
             p = wins * share + alpha * share
@@ -102,53 +153,47 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
 
     @kernel
     def run_tile(
-        corner: Any, priors: Any, discount: float, geometry: Any, ring: Any, choices: Any
+        tile: Tile,
+        priors: TwoPriors,
+        discount: float,
+        geometry: Geometry,
+        ring: np.ndarray,
+        choices: np.ndarray,
     ) -> None:
-        """`corner` is (pulls of arm 0, pulls of arm 1, blocks across, levels)."""
-        (floats, whole, reach), (least, other_least, across, levels) = geometry, corner
+        least, other_least, across, levels = tile
         slots, slot_size, pitch = len(ring), ring[0].size, ring.shape[2]
         for wins in range(other_least + levels, -1, -1):
             for level in range(levels, max(wins - other_least, 0) - 1, -1):
                 losses = other_least + level - wins
                 now, lost = losses % slots * slot_size, (losses + 1) % slots * slot_size
                 q = _other_mean(priors, other_least + level, wins)
-                low, high = _stretch(priors, corner, reach, min(level, levels - 1), wins)
+                low, high = _stretch(priors, tile, geometry, min(level, levels - 1), wins)
                 # The level below reads this row twice, each time over a stretch of its own.
-                near = _stretch(priors, corner, reach, max(level - 1, 0), wins - 1)[0]
-                far = _stretch(priors, corner, reach, max(level - 1, 0), wins)[1]
+                near = _stretch(priors, tile, geometry, max(level - 1, 0), wins - 1)[0]
+                far = _stretch(priors, tile, geometry, max(level - 1, 0), wins)[1]
                 near, far = min(near, low), max(far, high)
                 for block in range(across - (level == levels), -1, -1):
                     pulls, offset = least + block, block * pitch
-                    place, address = now + offset, whole[ADDRESS, level, block]
-                    line = (
-                        priors[0],
-                        1 / (priors[0] + priors[1] + pulls),
-                        q,
-                        floats[WEIGHT, level, block],
-                    )
-                    given = level == levels or block == across or line[3] == 0
+                    place, address = now + offset, geometry.address[level, block]
+                    share = 1 / (priors.alpha + priors.beta + pulls)
+                    row = _Row(priors.alpha, share, q, geometry.weight[level, block])
+                    given = level == levels or block == across or row.weight == 0
                     if given:
-                        _bound(ring, place, near, far + WIDTH, line)
+                        _bound(ring, place, near, far + WIDTH, row)
                     else:
-                        _bound(ring, place, near, low, line)
-                        sources = (place, place + pitch, lost + offset)
-                        ends = step(
-                            ring,
-                            sources,
-                            low,
-                            high,
-                            line,
-                            (discount, floats[NEAR, level, block], pulls),
-                        )
-                        _bound(ring, place, high, far + WIDTH, line)
+                        _bound(ring, place, near, low, row)
+                        places = _Places(place, place + pitch, lost + offset)
+                        tie = geometry.near[level, block]
+                        ends = step(ring, places, low, high, row, discount, tie, pulls)
+                        _bound(ring, place, high, far + WIDTH, row)
                         if choosing:
-                            row = whole[CHOICES, level, block] + wins
-                            choices[row, 0], choices[row, 1] = ends
+                            entry = geometry.choices[level, block] + wins
+                            choices[entry, 0], choices[entry, 1] = ends
                     if address:
-                        columns = whole[COLUMNS, level, block]
+                        columns = geometry.columns[level, block]
                         stored = losses * columns
                         start = place + first_column(
-                            priors, pulls, q, floats[HALF, level, block], columns
+                            priors, pulls, q, geometry.half[level, block], columns
                         )
                         for column in range(0, columns, WIDTH):
                             prefetch(address, stored + columns + column)
@@ -161,7 +206,9 @@ def tile_kernel(choosing: bool, discounted: bool) -> Part:
 
 
 @kernel
-def mirror(priors: Any, block: Any, half: float, weight: float, out: Any) -> None:
+def mirror(
+    priors: TwoPriors, block: np.ndarray, half: float, weight: float, out: np.ndarray
+) -> None:
     """With equal priors, the block with the arms' pulls exchanged: V is the same, so U shifts."""
     pulls, other_pulls = len(out) - 1, len(block) - 1
     for wins in range(pulls + 1):

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,26 @@ from banditproof.model.compiled.primitives import where
 from banditproof.model.work import Workers, task
 
 _SLICE = 2**22  # states in one call of the kernel
+_PULLS, _KIND, _CHILD, _STRIDES = range(4)  # in the plan of an axis
+
+
+class _Layer(NamedTuple):
+    """One step of the recursion."""
+
+    later: np.ndarray  # the values after one more pull
+    values: np.ndarray
+    marks: np.ndarray  # empty, unless the choices are wanted
+    priors: np.ndarray
+    discount: float
+    near: float  # a difference too small to decide by
+
+
+class _Means(NamedTuple):
+    """Along a row, an arm's posterior mean is (first + rise * column) * share."""
+
+    first: float
+    rise: float
+    share: float
 
 
 def solve_in_floats(
@@ -29,7 +49,8 @@ def solve_in_floats(
     too near to tell."""
     widest, states = count_states(problem)
     bits = np.min_scalar_type(2 ** min(len(problem.priors), 64) - 1)
-    memory.require(16 * widest + states * bits.itemsize * 2 * (choices is not None), MEND)
+    marked = 0 if choices is None else states
+    memory.require(16 * widest + marked * bits.itemsize * 2, MEND)
     priors, discount = np.array(problem.priors, dtype=float), float(problem.discount)
     layers = layers_of_shapes(problem)
     sizes = [[size_of(shape) for shape in shapes] for shapes in layers]
@@ -41,8 +62,9 @@ def solve_in_floats(
             places = dict(zip(layers[t + 1], np.cumsum([0, *sizes[t + 1]]).tolist(), strict=False))
             plans = np.array([_plan(shape, places) for shape in layers[t]])
             marks = np.empty(starts[-1] if choices is not None else 0, bits)
-            given = (priors, discount, 8 * float(problem.rounding(np.array(problem.horizon - t))))
-            run = partial(_run_slice, plans, starts, (later, values, marks), given)
+            near = 8 * float(problem.rounding(np.array(problem.horizon - t)))
+            layer = _Layer(later, values, marks, priors, discount, near)
+            run = partial(_run_slice, plans, starts, layer)
             slices = np.arange(0, starts[-1], min(_SLICE, starts[-1] // 8 + 2**14))
             for done in workers.map(
                 run, pairwise(np.union1d(starts.searchsorted(slices), len(plans)))
@@ -54,10 +76,10 @@ def solve_in_floats(
     return float(later[0])
 
 
-def _run_slice(plans: Any, starts: Any, arrays: Any, given: Any, span: tuple[int, int]) -> int:
-    arms, longest = plans.shape[1], plans[:, 0, 0].max() + 1
+def _run_slice(plans: np.ndarray, starts: np.ndarray, layer: _Layer, span: tuple[int, int]) -> int:
+    arms, longest = plans.shape[1], plans[:, 0, _PULLS].max() + 1
     space = np.empty((arms, longest)), np.empty((2, arms), np.int64)
-    _step_blocks(plans[slice(*span)], starts[span[0] :], arrays, given, *space)
+    _step_blocks(plans[slice(*span)], starts[span[0] :], layer, *space)
     return starts[span[1]] - starts[span[0]]
 
 
@@ -77,46 +99,55 @@ def _plan(shape: Shape, places: dict[Shape, int]) -> list[list[int]]:
 
 
 @jitable
-def _option(out: Any, lost: Any, won: Any, stride: int, mean: Any, discount: float) -> None:
-    """`mean` is (wins + alpha at the row's start, their rise along it, 1 / (alpha + beta +
-    pulls))."""
+def _option(
+    out: np.ndarray, lost: np.ndarray, won: np.ndarray, stride: int, means: _Means, discount: float
+) -> None:
     for at in range(len(out)):
-        p, below = (mean[0] + mean[1] * at) * mean[2], lost[np.uint64(at * stride)]
+        p, below = (means.first + means.rise * at) * means.share, lost[np.uint64(at * stride)]
         out[at] = p + discount * (below + p * (won[np.uint64(at * stride)] - below))
 
 
 @kernel
 def _step_blocks(
-    plans: Any, starts: Any, arrays: Any, given: Any, options: Any, counters: Any
+    plans: np.ndarray, starts: np.ndarray, layer: _Layer, options: np.ndarray, counters: np.ndarray
 ) -> None:
-    (later, values, marks), (priors, discount, near) = arrays, given
+    later, values, marks, priors, discount, near = layer
     wins, places = counters[0], counters[1]
     for block in range(len(plans)):
-        plan, length = plans[block], plans[block, 0, 0] + 1
+        plan, length = plans[block], plans[block, 0, _PULLS] + 1
         arms = len(plan)
         for arm in range(arms):
-            wins[arm], places[arm] = 0, plan[arm, 2]
+            wins[arm], places[arm] = 0, plan[arm, _CHILD]
         for start in range(starts[block], starts[block + 1], length):
             best = values[start : start + length]
             for arm in range(arms):
-                alpha, beta = priors[plan[arm, 1], 0], priors[plan[arm, 1], 1]
-                mean = (alpha + wins[arm], 0.0 if arm else 1.0, 1 / (alpha + beta + plan[arm, 0]))
+                alpha, beta = priors[plan[arm, _KIND], 0], priors[plan[arm, _KIND], 1]
+                share = 1 / (alpha + beta + plan[arm, _PULLS])
+                means = _Means(alpha + wins[arm], 0.0 if arm else 1.0, share)
                 out, lost = options[arm, :length], later[places[arm] :]
-                if plan[arm, 3] == 1:  # spelt out, so that the usual case is vectorised
-                    _option(out, lost, lost[plan[arm, 3 + arm] :], 1, mean, discount)
+                if plan[arm, _STRIDES] == 1:  # spelt out, so that the usual case is vectorised
+                    _option(out, lost, lost[plan[arm, _STRIDES + arm] :], 1, means, discount)
                 else:
-                    _option(out, lost, lost[plan[arm, 3 + arm] :], plan[arm, 3], mean, discount)
+                    _option(
+                        out,
+                        lost,
+                        lost[plan[arm, _STRIDES + arm] :],
+                        plan[arm, _STRIDES],
+                        means,
+                        discount,
+                    )
                 for at in range(length):
                     best[at] = where((arm == 0) | (out[at] > best[at]), out[at], best[at])
-            for at in range(length if len(marks) else 0):
-                mark = 0
-                for arm in range(arms):
-                    mark |= (options[arm, at] >= best[at] - near) << arm
-                marks[start + at] = mark
+            if len(marks):
+                for at in range(length):
+                    mark = 0
+                    for arm in range(arms):
+                        mark |= (options[arm, at] >= best[at] - near) << arm
+                    marks[start + at] = mark
             for axis in range(1, arms):  # on to the next row, like an odometer
-                move = 1 if wins[axis] < plan[axis, 0] else -wins[axis]
+                move = 1 if wins[axis] < plan[axis, _PULLS] else -wins[axis]
                 wins[axis] += move
                 for arm in range(arms):
-                    places[arm] += move * plan[arm, 3 + axis]
+                    places[arm] += move * plan[arm, _STRIDES + axis]
                 if move == 1:
                     break

@@ -5,8 +5,9 @@ are not interchangeable, the tie is settled in fractions if that is affordable.
 """
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -25,10 +26,10 @@ from banditproof.model.errors import TooLargeError
 from banditproof.model.numbers.real import Real
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules import stateless
-from banditproof.model.rules.contracts import StateBlock
+from banditproof.model.rules.contracts import PairCounts, StateBlock
 from banditproof.model.rules.rule import CHANCE, DOUBT, Decisions, Effort, Pair, Rows, Rule, Scores
 from banditproof.model.rules.ties import differ, first_only, read_ties
-from banditproof.model.values import Number, Priors
+from banditproof.model.values import BetaParameters, Number, Priors
 from banditproof.model.work import allowed_threads
 
 _CUT = 1e-14  # so that trimming blurs no more than rounding does
@@ -43,31 +44,46 @@ def _thresholds(problem: Problem) -> np.ndarray:
     return solver.choices
 
 
+class _Thresholds(NamedTuple):
+    table: np.ndarray  # for each row, the columns between which the arms tie
+    tie: float  # the chance of arm 0 there
+    alike: bool  # whether arm 1's prior is arm 0's after some pulls
+    more_wins: int  # in those pulls
+    more_losses: int
+
+
+class _Marks(NamedTuple):
+    keys: np.ndarray  # of the blocks, in order
+    starts: np.ndarray  # of each block's marks
+    marks: np.ndarray
+    kinds: np.ndarray  # of the arms
+
+
 @jitable
-def _first(counts: Any, t: Any, params: Any) -> Any:
-    table, tie, _ = params
+def _first(counts: PairCounts, t: float, params: _Thresholds) -> float:
+    table, tie = params.table, params.tie
     row = np.uint64(_choice_row(int(t), int(counts[2] + counts[3]), int(counts[2])))
     return where(counts[0] < table[row, 0], 0.0, where(counts[0] > table[row, 1], 1.0, tie))
 
 
 @jitable
-def _fill(block: StateBlock, row: int, scratch: np.ndarray, params: Any) -> bool:
+def _fill(block: StateBlock, row: int, scratch: np.ndarray, params: _Thresholds) -> bool:
     pulls, other_pulls, least, columns, other_least = block
-    table, tie, (alike, more_wins, more_losses) = params
+    table, tie, alike, more_wins, more_losses = params
     ends = table[_choice_row(pulls + other_pulls, other_pulls, other_least + row)]
     first, last = ends[0] - least, ends[1] - least
     level = alike and pulls == other_pulls + more_wins + more_losses
     twin = other_least + row + more_wins - least if level else -1
     for column in range(columns):
         scratch[CHANCE, column] = where(column < first, 0.0, where(column > last, 1.0, tie))
-    for column in range(columns if first <= last else 0):
-        scratch[DOUBT, column] = (first <= column) & (column <= last) & (column != twin)
+    if first <= last:
+        for column in range(columns):
+            scratch[DOUBT, column] = (first <= column) & (column <= last) & (column != twin)
     return first <= last
 
 
 @lru_cache(maxsize=1)
-def _marks(problem: Problem) -> tuple[np.ndarray, ...]:
-    """Each block's key, in order; where its marks start; the marks; and each arm's kind."""
+def _marks(problem: Problem) -> _Marks:
     choices: dict[Shape, np.ndarray] = {}
     solve_in_floats(problem, allowed_threads(), choices)
     keys = np.empty(len(choices), np.uint64)
@@ -76,7 +92,7 @@ def _marks(problem: Problem) -> tuple[np.ndarray, ...]:
     order, starts = np.argsort(keys), np.cumsum([0, *map(len, choices.values())])
     assert len(np.unique(keys)) == len(keys)
     marks = np.concatenate([np.empty(0, np.uint8), *choices.values()])
-    return keys[order], starts[order], marks, np.array(problem.kinds)
+    return _Marks(keys[order], starts[order], marks, np.array(problem.kinds))
 
 
 @kernel
@@ -89,7 +105,14 @@ def _shape_keys(codes: np.ndarray, keys: np.ndarray) -> None:
 
 @jitable
 def _score(
-    wins: Any, losses: Any, t: float, _: Any, runs: int, scores: Any, scratch: Any, params: Any
+    wins: np.ndarray,
+    losses: np.ndarray,
+    t: float,
+    _: object,
+    runs: int,
+    scores: np.ndarray,
+    scratch: np.ndarray,
+    params: _Marks,
 ) -> float:
     """1 for each marked arm. The arms are sorted into the order of their block's axes."""
     (keys, starts, marks, kinds), arms = params, len(wins)
@@ -113,7 +136,9 @@ def _score(
 
 
 @kernel
-def _marked(wins: Any, losses: Any, scores: Any, scratch: Any, params: Any) -> None:
+def _marked(
+    wins: np.ndarray, losses: np.ndarray, scores: np.ndarray, scratch: np.ndarray, params: _Marks
+) -> None:
     _score(wins, losses, 0.0, None, wins.shape[1], scores, scratch, params)
 
 
@@ -127,7 +152,7 @@ def _best_arms(problem: Problem) -> list[bool] | None:
     return [option == max(options) for option in options]
 
 
-def _by_kind(problem: Problem) -> tuple[Any, ...]:
+def _by_kind(problem: Problem) -> tuple[BetaParameters, ...]:
     return tuple(problem.priors[kind] for kind in sorted(problem.kinds))
 
 
@@ -197,13 +222,10 @@ class BellmanRule(Rule):
         shares = np.fromiter((fmpq(n > 0, max(n, 1)) for n in range(len(wins) + 1)), object)
         return Decisions(shares[chosen * chosen.sum(axis=0)], doubtful)
 
-    def _paired(self) -> tuple[Any, ...]:
+    def _paired(self) -> _Thresholds:
         classes, wins, losses = np.diff(self.problem.shifts())[:, 0].tolist()
-        return (
-            _thresholds(self.problem),
-            0.5 if self.even_ties else 1.0,
-            (classes == 0, wins, losses),
-        )
+        tie = 0.5 if self.even_ties else 1.0
+        return _Thresholds(_thresholds(self.problem), tie, classes == 0, wins, losses)
 
     def pair(self) -> Pair:
         return Pair(*stateless.pair_parts(_first), self._paired())
@@ -217,7 +239,9 @@ class BellmanRule(Rule):
         )
 
 
-def read_problem(priors: Any, arms: int, horizon: int, discount: Any) -> Problem:
+def read_problem(
+    priors: tuple[BetaParameters, ...], arms: int, horizon: int, discount: Fraction
+) -> Problem:
     if arms > limits.OPTIMAL_ARMS:
         raise TooLargeError(
             f"the optimal policy can have at most {limits.OPTIMAL_ARMS} arms, not {arms}"

@@ -8,11 +8,11 @@ with r pulls left, p the arm's posterior mean and V(x, 0) = 0.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Value
 from banditproof.model.values import BetaParameters
 
 UNIT = 2.0**-53
@@ -43,7 +43,7 @@ class Problem:
         priors = tuple((alpha + s, beta + f) for (alpha, beta), s, f in seen)
         return replace(self, priors=priors, horizon=self.horizon - counts.t)
 
-    def weight(self, left: Any) -> Any:
+    def weight(self, left: Value) -> Value:
         """W(left) = 1 + D + ... + D^(left - 1), and 0 for no pulls left."""
         left = np.maximum(left, 0).astype(float)
         if self.discount in (0, 1):
@@ -51,7 +51,7 @@ class Problem:
         shortfall = float(1 - self.discount)
         return -np.expm1(left * math.log1p(-min(shortfall, 1 - UNIT))) / shortfall
 
-    def rounding(self, left: Any) -> Any:
+    def rounding(self, left: Value) -> Value:
         """The allowance for rounding: 2 units of a value's size, and 16 of a reward, for each
         discounted step. Discounting rounds twice more."""
         weight = self.weight(left)

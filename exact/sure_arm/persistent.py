@@ -6,13 +6,13 @@ wrong with chance (s + 1)/(s + f + 2). It lasts 1/p pulls on average, and so cos
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import arb, fmpz
 
 from banditproof.exact.sure_arm.enclosure import BITS, Enclosure, before_rounding
 from banditproof.model.compiled.jit import jitable, kernel
+from banditproof.model.kinds import Scalar
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import rational
 from banditproof.model.numbers.systems import Floats, Precise
@@ -24,7 +24,7 @@ _LEAST_GAP = Fraction(1, 1000)  # from here to 1, too few losses are affordable 
 
 
 @jitable
-def _play_until_loss(mass: np.ndarray, q: Any, p: Any) -> Any:
+def _play_until_loss(mass: np.ndarray, q: Scalar, p: Scalar) -> Scalar:
     """Move mass[s] to the wins at the next loss. Gives the mass that runs off the end."""
     winning = 0 * q
     for s in range(len(mass)):
@@ -71,7 +71,7 @@ def _by_losses(q: Fraction, depth: float, numbers: Floats | Precise) -> Enclosur
     budget = MOST_CELLS[type(numbers)]
     depth = _affordable(q, depth, budget)
 
-    def ball(total: Any) -> arb:
+    def ball(total: Scalar) -> arb:
         if in_floats:
             return before_rounding(total, 4 * most_wins + 5 * losses + 15)
         return arb(total)

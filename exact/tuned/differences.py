@@ -7,7 +7,7 @@ range of leads.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from banditproof.exact.tuned import blocks
 from banditproof.model import memory
 from banditproof.model.compiled.jit import jitable, kernel
 from banditproof.model.numbers.systems import Floats
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Pair, Part
 from banditproof.model.world import World
 
@@ -23,8 +24,20 @@ CELL_COST = 4  # in cells of a tile
 _LEAST, _END, _PLACE = range(3)  # a row's range of leads, and where its flows are packed
 
 
+class _Stage(NamedTuple):
+    rows: np.ndarray
+    flows: np.ndarray  # to each arm, packed
+
+
+class _Setting(NamedTuple):
+    means: tuple[tuple[float, ...], ...]  # each arm's chances of a win and of a loss
+    stays: tuple[bool, bool]  # after each
+    params: RuleParams
+    droppable: float
+
+
 @jitable
-def _add(target: Any, source: Any, factor: float) -> None:
+def _add(target: np.ndarray, source: np.ndarray, factor: float) -> None:
     for at in range(len(source)):
         target[at] += factor * source[at]
 
@@ -32,7 +45,9 @@ def _add(target: Any, source: Any, factor: float) -> None:
 @cache
 def _layer_kernel(chance: Part) -> Part:
     @jitable
-    def decide(mass: Any, least: int, excess: int, t: int, params: Any) -> None:
+    def decide(
+        mass: tuple[np.ndarray, ...], least: int, excess: int, t: int, params: RuleParams
+    ) -> None:
         """Share out the free mass in row 2, where arm 0 has `excess` more pulls."""
         first, second, free = mass[0], mass[1], mass[2]
         for at in range(len(free)):
@@ -42,10 +57,18 @@ def _layer_kernel(chance: Part) -> Part:
             second[at] += free[at] * (1 - share)
 
     @kernel
-    def step(t: int, base: int, old: Any, new: Any, work: Any, model: Any, sums: Any) -> int:
+    def step(
+        t: int,
+        base: int,
+        old: _Stage,
+        new: _Stage,
+        work: np.ndarray,
+        setting: _Setting,
+        sums: np.ndarray,
+    ) -> int:
         """Row r has `base + r` pulls of arm 1. Returns the number of cells packed."""
         (rows, flows), (new_rows, new_flows) = old, new
-        means, stays, params, droppable = model
+        means, stays, params, droppable = setting
         packed = 0
         for row in range(len(rows) + 1):
             least, end = (0, 1) if t == 0 else (blocks.FAR, -blocks.FAR)
@@ -116,10 +139,10 @@ def run(
         step(
             t,
             base,
-            (rows, flows),
-            (new_rows, spare),
+            _Stage(rows, flows),
+            _Stage(new_rows, spare),
             work,
-            (means, stays, pair.params, droppable[t]),
+            _Setting(means, stays, pair.params, droppable[t]),
             totals[t],
         )
         flows, spare = spare, flows

@@ -1,11 +1,14 @@
 """Numbers held as the sum of two floats, which gives about 100 bits."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from flint import arb
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from banditproof.model.compiled.jit import jitable
@@ -31,10 +34,12 @@ def split_log(x: Fraction) -> Double:
 
 
 @intrinsic
-def _multiply_add(_: Any, x: Any, y: Any, z: Any) -> Any:
+def _multiply_add(_: object, x: types.Type, y: types.Type, z: types.Type) -> Any:
     """x y + z for three floats or three vectors, rounded once on every processor."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         kind = args[0].type
         name = f"llvm.fma.v{kind.count}f64" if isinstance(kind, ir.VectorType) else "llvm.fma.f64"
         shape = ir.FunctionType(kind, [kind] * 3)
@@ -44,7 +49,7 @@ def _multiply_add(_: Any, x: Any, y: Any, z: Any) -> Any:
 
 
 @jitable
-def times(x: Any, y: Any) -> Any:
+def times(x: Double, y: Double) -> Double:
     """Of two `Double`s, or of two pairs of vectors."""
     # A plain product of vectors could be fused into a later sum, which would count `lost` twice.
     head = _multiply_add(x[0], y[0], x[0] - x[0])

@@ -11,11 +11,11 @@ each of many states, in any number system, and kernels run them on one run's flo
 from collections.abc import Callable, Iterable
 from enum import Enum
 from fractions import Fraction
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.kinds import Value
 
-Value: TypeAlias = Any  # a number or a truth: of one run in a kernel, or of many states in Python
 # An int stays whole, and a Fraction or a ball becomes a number. A function is first called with the
 # number system, at its precision.
 Params: TypeAlias = tuple[Value, ...]

@@ -13,20 +13,20 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from banditproof.model import limits
 from banditproof.model.errors import TooLargeError
+from banditproof.model.kinds import Scalar
 from banditproof.model.numbers.real import rational
 from banditproof.model.values import BetaParameters
 
-_Series = dict[Fraction, Any]  # the sum of x^key times a polynomial
+_Series = dict[Fraction, Scalar]  # the sum of x^key times a polynomial
 _MOST_TERMS = 10**7  # in a product of series; each takes some microseconds
 
 
-def beta_function(a: Fraction, b: Fraction) -> Any:
+def beta_function(a: Fraction, b: Fraction) -> Scalar:
     """B(a, b): a fraction if a or b is whole, else a ball."""
     for whole, other in ((b, a), (a, b)):
         if whole.denominator == 1 and whole < 20_000:
@@ -78,7 +78,7 @@ def first_is_larger(first: BetaParameters, second: BetaParameters) -> arb:
             a += stride
 
 
-def chance_largest(posteriors: Sequence[BetaParameters], arm: int) -> Any:
+def chance_largest(posteriors: Sequence[BetaParameters], arm: int) -> Scalar:
     if len(set(posteriors)) == 1:
         return fmpq(1, len(posteriors))
     if max(map(sum, posteriors)) > limits.EXACT_PRIOR:
@@ -101,7 +101,7 @@ def chance_largest(posteriors: Sequence[BetaParameters], arm: int) -> Any:
 
 def _integral(
     own: BetaParameters, others: Counter[BetaParameters], whole_range: bool, above: bool
-) -> Any:
+) -> Scalar:
     """The integral from 0 to 1 or 1/2 of own's density times each other's F, or 1 - F."""
     polynomial = fmpq_poly if whole_range else arb_poly
     _require_few_terms(others, above)
@@ -146,7 +146,7 @@ def _length(beta: Fraction) -> int:
     return int(beta) if beta.denominator == 1 else math.ceil(beta) + ctx.prec
 
 
-def _density(alpha: Fraction, beta: Fraction, exact: bool) -> tuple[list[Any], Any]:
+def _density(alpha: Fraction, beta: Fraction, exact: bool) -> tuple[list[Scalar], Scalar]:
     """Taylor coefficients of f(x) / x^(alpha - 1), and a bound on the mass they miss below 1/2."""
     length = _length(beta)
     terms = [1 / beta_function(alpha, beta)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -11,6 +11,7 @@ from flint import arb
 from banditproof.model.compiled.jit import kernel
 from banditproof.model.compiled.vectors import WIDTH, load, spread, store, total
 from banditproof.model.counts import distinct_counts
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.numbers.beta_exact import first_is_larger
 from banditproof.model.numbers.precision import precision
@@ -97,7 +98,7 @@ class BetaQuadrature:
         return integrate(masses, below, below, row_of)
 
 
-def quadrature_error(priors: Sequence[BetaParameters], pulls: Any) -> Any:
+def quadrature_error(priors: Sequence[BetaParameters], pulls: Value) -> Value:
     """The most by which the quadrature misses the chance of any set of arms, after these pulls.
 
     Rounding moves a node by a few units in its last place, which matters more as a posterior
@@ -192,7 +193,13 @@ def integrate(
 
 
 @kernel
-def _sum_products(tables: Any, row_of: Any, chances: Any, before: Any, sums: Any) -> None:
+def _sum_products(
+    tables: tuple[np.ndarray, ...],
+    row_of: np.ndarray,
+    chances: np.ndarray,
+    before: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     masses, earlier, later = tables
     arms, states = row_of.shape
     nodes = masses.shape[1]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
+from banditproof.model.kinds import Scalar
 from banditproof.model.numbers.identities import Origin, provably_equal
 
 IN_EXACT_RULE = ContextVar("in an exact rule", default=False)  # then log(2) is exact too
@@ -32,7 +33,7 @@ def rational(value: Fraction | int) -> fmpq:
     return fmpq(value.numerator, value.denominator)
 
 
-def _sign(value: Any) -> float:
+def _sign(value: Scalar) -> float:
     """All that matters of a number that meets infinity. A float could overflow or vanish."""
     if isinstance(value, float):
         return value
@@ -41,12 +42,12 @@ def _sign(value: Any) -> float:
     return float((value > 0) - (value < 0))
 
 
-def _divide(top: Any, bottom: Any) -> Any:
+def _divide(top: Scalar, bottom: Scalar) -> Scalar:
     """Division by zero gives infinity or NaN, as it does in compiled code."""
     return _sign(top) * math.inf if bottom == 0 else top / bottom
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: Scalar, exponent: Scalar) -> Scalar:
     if isinstance(base, float) or isinstance(exponent, float):
         return float(base) ** float(exponent)
     if isinstance(base, arb) and isinstance(exponent, fmpq) and exponent == 0:
@@ -73,7 +74,7 @@ def _only_whole(ball: arb) -> fmpq | None:
     return nearest.fmpq() if nearest.is_exact() and ball.contains(nearest) else None
 
 
-def _floor(value: Any) -> Any:
+def _floor(value: Scalar) -> Scalar:
     if isinstance(value, float):
         return value
     if isinstance(value, fmpq):
@@ -94,18 +95,18 @@ def _is_undefined(step: str, operands: tuple["Real", ...]) -> bool:
     return step in ("log", "lgamma", "gamma") and bool(operands[0].value <= 0)
 
 
-def _arithmetic(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def forward(self: "Real", other: Any) -> Any:
+def _arithmetic(operation: Callable[[Scalar, Scalar], Scalar]) -> tuple[Any, Any]:
+    def forward(self: "Real", other: Scalar) -> Scalar:
         return self._apply(operation, self, other)
 
-    def reflected(self: "Real", other: Any) -> Any:
+    def reflected(self: "Real", other: Scalar) -> Scalar:
         return self._apply(operation, other, self)
 
     return forward, reflected
 
 
-def _comparison(operation: Callable[[Any, Any], bool]) -> Any:
-    def compare(self: "Real", other: Any) -> Any:
+def _comparison(operation: Callable[[Scalar, Scalar], bool]) -> Any:
+    def compare(self: "Real", other: Scalar) -> Scalar:
         left, right = self.value, self._plain(other)
         if right is NotImplemented:
             return right
@@ -129,7 +130,7 @@ class Real:
 
     __slots__ = ("origin", "value")
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Scalar) -> None:
         self.value = value if type(value) is fmpq else self._plain(value)
         if self.value is NotImplemented:
             raise TypeError(f"{value!r} is not a number")
@@ -147,7 +148,7 @@ class Real:
         """Shared only by equal numbers."""
         return self.source.digest if isinstance(self.source, Origin) else str(self.value)
 
-    def _from(self, step: str, value: Any, *operands: "Real") -> "Real":
+    def _from(self, step: str, value: Scalar, *operands: "Real") -> "Real":
         """A result that knows its origin; or the whole number that it can be proved to be."""
         if isinstance(value, arb) and not value.is_finite() and not _is_undefined(step, operands):
             raise TooNearError("it needs a number that is too large, or too near 0, to hold")
@@ -160,7 +161,7 @@ class Real:
         return found
 
     @classmethod
-    def _plain(cls, value: Any) -> Any:
+    def _plain(cls, value: Scalar) -> Scalar:
         if isinstance(value, Real):
             return value.value
         if isinstance(value, arb):
@@ -185,7 +186,7 @@ class Real:
             "or divide by a whole number instead (x / 2, not 0.5 * x)"
         )
 
-    def _apply(self, operation: Callable[..., Any], first: Any, second: Any) -> Any:
+    def _apply(self, operation: Callable[..., Scalar], first: Scalar, second: Scalar) -> Scalar:
         kind, left, right = type(self), self._plain(first), self._plain(second)
         if left is NotImplemented or right is NotImplemented:
             return NotImplemented
@@ -216,17 +217,17 @@ class Real:
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
 
-    def __floordiv__(self, other: Any) -> Any:
+    def __floordiv__(self, other: Scalar) -> Scalar:
         quotient = self / other
         return type(self)(_floor(quotient.value)) if isinstance(quotient, Real) else quotient // 1
 
-    def __rfloordiv__(self, other: Any) -> Any:
+    def __rfloordiv__(self, other: Scalar) -> Scalar:
         return type(self)(other) // self
 
-    def __mod__(self, other: Any) -> Any:
+    def __mod__(self, other: Scalar) -> Scalar:
         return self - other * (self // other)
 
-    def __rmod__(self, other: Any) -> Any:
+    def __rmod__(self, other: Scalar) -> Scalar:
         return type(self)(other) % self
 
     def __neg__(self) -> "Real":

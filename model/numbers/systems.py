@@ -12,6 +12,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mpoly_ctx
 
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import ExactValue, Scalar
 from banditproof.model.numbers import pickling
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import rational
@@ -35,13 +36,13 @@ class NumberSystem(ABC):
     dtype: ClassVar[Any] = object
 
     @abstractmethod
-    def of(self, value: Any) -> Any:
+    def of(self, value: Scalar) -> Scalar:
         """An int, Fraction, fmpq or ball as a number of this system."""
 
-    def array(self, values: Sequence[Any] | np.ndarray) -> np.ndarray:
+    def array(self, values: Sequence[Scalar] | np.ndarray) -> np.ndarray:
         return np.fromiter((self.of(value) for value in values), self.dtype, len(values))
 
-    def working(self) -> AbstractContextManager[Any]:
+    def working(self) -> AbstractContextManager[object]:
         """Sets the precision of balls for a computation in this system."""
         return precision(DECISION_BITS)
 
@@ -54,7 +55,7 @@ class Floats(NumberSystem):
     dtype = np.float64
     tolerance: float = 1e-9
 
-    def of(self, value: Any) -> float:
+    def of(self, value: Scalar) -> float:
         return float(value)
 
 
@@ -62,7 +63,7 @@ class Floats(NumberSystem):
 class Rationals(NumberSystem):
     name = "rational"
 
-    def of(self, value: Any) -> Any:
+    def of(self, value: Scalar) -> Scalar:
         if not isinstance(value, arb):
             return value if isinstance(value, fmpq) else rational(value)
         if not value.is_exact():
@@ -84,10 +85,10 @@ class Precise(NumberSystem):
     digits: int = 30
     guard_bits: int = 96
 
-    def of(self, value: Any) -> arb:
+    def of(self, value: Scalar) -> arb:
         return arb(rational(value) if isinstance(value, Fraction) else value)
 
-    def working(self) -> AbstractContextManager[Any]:
+    def working(self) -> AbstractContextManager[object]:
         bits = math.ceil(self.digits * math.log2(10)) + self.guard_bits
         return precision(max(bits, DECISION_BITS))
 
@@ -106,21 +107,21 @@ class Symbolic(Rationals):
     def _ring(self) -> Any:
         return fmpq_mpoly_ctx.get(("x", 2 * max(1, len(self.symbols))))
 
-    def mean_and_complement(self, symbol: str) -> tuple[Any, Any]:
+    def mean_and_complement(self, symbol: str) -> tuple[Scalar, Scalar]:
         at = 2 * self.symbols.index(symbol)
         return self._ring.gen(at), self._ring.gen(at + 1)
 
-    def expand(self, value: Any) -> Any:
+    def expand(self, value: Scalar) -> Scalar:
         """`value` as a polynomial in the means alone."""
         means = self._ring.gens()[::2]
         return (self._ring.constant(0) + value).compose(*(x for p in means for x in (p, 1 - p)))
 
-    def to_sympy(self, value: Any, factored: bool = False) -> Any:
+    def to_sympy(self, value: Scalar, factored: bool = False) -> ExactValue:
         import sympy
 
         symbols = [sympy.Symbol(name) for name in self.symbols]
 
-        def convert(polynomial: Any) -> Any:
+        def convert(polynomial: Scalar) -> ExactValue:
             return sympy.Add(
                 *(
                     sympy.Mul(

@@ -6,7 +6,6 @@ The log odds of the first are L = (s0 - s1) ln(high/low) + (f0 - f1) ln((1 - hig
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,31 +15,33 @@ from banditproof.model.compiled.functions import fast_exp
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, Form
 from banditproof.model.numbers.maths import IMPOSSIBLE
 from banditproof.model.numbers.real import Real, rational
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules import stateless
+from banditproof.model.rules.contracts import PairCounts, RuleParams
 from banditproof.model.rules.rule import Decisions, Effort, Pair, Rows, Rule
 from banditproof.model.values import Number
 from banditproof.model.world import FixedMeans, World
 
 
 @jitable
-def _log_odds(win_lead: Any, loss_lead: Any, steps: Any) -> Any:
+def _log_odds(win_lead: Value, loss_lead: Value, steps: RuleParams) -> Value:
     """The heads' sum is exact, so long leads that cancel lose nothing."""
     win, loss = steps
     return (win_lead * win[0] + loss_lead * loss[0]) + (win_lead * win[1] + loss_lead * loss[1])
 
 
 @jitable
-def _first(counts: Any, t: Any, steps: Any) -> Any:
+def _first(counts: PairCounts, t: Value, steps: RuleParams) -> Value:
     log_odds = _log_odds(counts[0] - counts[2], counts[1] - counts[3], steps)
     smaller = 1 / (1 + fast_exp(abs(log_odds)))
     return where(log_odds > 0, 1 - smaller, smaller)
 
 
-def first_hypothesis(high: Any, low: Any, win_lead: int, loss_lead: int) -> Any:
+def first_hypothesis(high: Value, low: Value, win_lead: int, loss_lead: int) -> Value:
     """The posterior chance of (high, low), for numbers or symbols."""
     first = second = 1
     for lead, (likely, unlikely) in ((win_lead, (high, low)), (loss_lead, (1 - high, 1 - low))):

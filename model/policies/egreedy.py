@@ -1,12 +1,14 @@
 """Epsilon-greedy on empirical means."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.ties import read_ties
@@ -16,13 +18,13 @@ _UNPULLED_INDEX = {"first": 2, "zero": 0}  # 2 beats every mean
 
 
 @jitable
-def _mean(wins: Any, losses: Any, beliefs: Any) -> tuple[Any]:
+def _mean(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value]:
     pulls = wins + losses
     return (where(pulls > 0, wins / pulls, beliefs[0]),)
 
 
 @jitable
-def _constant_rate(t: Any, params: Any) -> tuple[Any, Any]:
+def _constant_rate(t: Value, params: RuleParams) -> tuple[Value, Value]:
     return params[0], t
 
 

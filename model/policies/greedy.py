@@ -1,15 +1,17 @@
 """Greedy on posterior means, plain or with exploration that decays."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, TINY, UNIT, Accuracy, Form
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.beliefs import posterior, posterior_rule
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.ties import read_ties
@@ -19,12 +21,12 @@ _DEGREES = (1, 2)
 
 
 @jitable
-def _mean(wins: Any, losses: Any, beliefs: Any) -> tuple[Any]:
+def _mean(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value]:
     return (posterior(wins, losses, beliefs)[0],)
 
 
 @jitable
-def _decaying_rate(t: Any, params: Any) -> tuple[Any, Any]:
+def _decaying_rate(t: Value, params: RuleParams) -> tuple[Value, Value]:
     c, power, ratio, shortfall, _ = params
     # In floats, this is what rounding took from a ratio near 1. The power would multiply it by t.
     lost = (1 - ratio) - shortfall

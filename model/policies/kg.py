@@ -8,13 +8,15 @@ pull moves p to (a + 1)/(n + 1) or a/(n + 1), and raises the expected best mean 
 The first term applies when p <= c and the second when p >= c; each is the smaller there.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.beliefs import posterior, posterior_rule
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import Effort, Rule
 from banditproof.model.rules.ties import read_ties
@@ -22,13 +24,13 @@ from banditproof.model.values import Priors
 
 
 @jitable
-def _pulls_left(t: Any, params: Any) -> tuple[Any, Any]:
+def _pulls_left(t: Value, params: RuleParams) -> tuple[Value, Value]:
     last, scale = params
     return 0, (last - t, scale)
 
 
 @jitable
-def index_with_gradient(own: Any, rival: Any, context: Any) -> Any:
+def index_with_gradient(own: Sequence[Value], rival: Sequence[Value], context: Value) -> Value:
     """p + left * v, over one denominator."""
     (_, a, n), (_, rival_a, rival_n), (left, step) = own, rival, context
     next_n = n + step

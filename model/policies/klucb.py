@@ -10,7 +10,7 @@ indices near 1 stay apart, and nothing is clipped.
 """
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from flint import arb, ctx
@@ -19,9 +19,11 @@ from numba.extending import overload
 from banditproof.model import values
 from banditproof.model.compiled.jit import fused, jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.maths import entropy, exp, log, sqrt
 from banditproof.model.numbers.real import InexactError, Real
 from banditproof.model.policy import Policy, call_text
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import Effort
@@ -32,20 +34,20 @@ _CERTAIN = 10**9  # stands for the u of q = 1, which only an unpulled arm beats
 
 
 @jitable
-def _summary(wins: Any, losses: Any, beliefs: Any) -> tuple[Any, Any, Any]:
+def _summary(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value, Value]:
     pulls = wins + losses
     mean = wins / pulls
     return mean, entropy(mean), pulls
 
 
 @jitable
-def _level(t: Any, params: Any) -> tuple[Any, Any]:
+def _level(t: Value, params: RuleParams) -> tuple[Value, Value]:
     log_t = log(where(t > 1, t, t + 2))  # before t = 2 an unpulled arm wins anyway
     return 0, log_t + params[0] * where(t > 2, log(log_t), 0)
 
 
 @fused
-def _first_guess(p: Any, surprise: Any, level: Any) -> Any:
+def _first_guess(p: Value, surprise: Value, level: Value) -> Value:
     """The lesser of two upper bounds on u: from ln q <= 0, and from KL >= (q-p)^2 / (2 q (1-p))."""
     linear, spare = (surprise + level) / (1 - p), level * (1 - p)
     rest = 1 - p - spare - sqrt(spare * (spare + 2 * p))
@@ -54,14 +56,14 @@ def _first_guess(p: Any, surprise: Any, level: Any) -> Any:
 
 
 @fused
-def _residual(u: Any, p: Any, target: Any) -> tuple[Any, Any]:
+def _residual(u: Value, p: Value, target: Value) -> tuple[Value, Value]:
     """F(u), and q."""
     q = 1 - exp(-u)
     return (1 - p) * u - target - p * log(q), q
 
 
 @fused
-def _improved(u: Any, p: Any, target: Any) -> Any:
+def _improved(u: Value, p: Value, target: Value) -> Value:
     """Householder's step of order five. Two of them reach the last digit from the first guess.
 
     With w = (1 - q)/q, F' = (q - p)/q and F'' = p w (1 + w), and w' = -w (1 + w) gives the rest.
@@ -96,7 +98,7 @@ def _root(p: Real, surprise: Real, level: Real) -> Real:
 
 
 @overload(_root, jit_options={"forceinline": True, "error_model": "numpy"}, strict=False)
-def _root_in_floats(p: Any, surprise: Any, level: Any) -> Any:
+def _root_in_floats(p: Value, surprise: Value, level: Value) -> Value:
     def solve(p: float, surprise: float, level: float) -> float:
         u, target = _first_guess(p, surprise, level), surprise + level
         return _improved(_improved(u, p, target), p, target)
@@ -105,7 +107,7 @@ def _root_in_floats(p: Any, surprise: Any, level: Any) -> Any:
 
 
 @jitable
-def upper_bound(own: Any, rival: Any, level: Any) -> Any:
+def upper_bound(own: Sequence[Value], rival: Sequence[Value], level: Value) -> Value:
     p, surprise, pulls = own
     inside = _root(p, surprise, level / pulls)
     return where(pulls == 0, math.inf, where(p == 1, _CERTAIN, inside))

@@ -1,32 +1,34 @@
 """UCB1."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.maths import log, sqrt
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.ties import read_ties
 
 
 @jitable
-def _mean_and_spread(wins: Any, losses: Any, beliefs: Any) -> tuple[Any, Any]:
+def _mean_and_spread(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value]:
     pulls = wins + losses
     share = 1 / pulls
     return where(pulls > 0, wins * share, math.inf), where(pulls > 0, sqrt(share), pulls)
 
 
 @jitable
-def _width(t: Any, params: Any) -> tuple[Any, Any]:
+def _width(t: Value, params: RuleParams) -> tuple[Value, Value]:
     return 0, sqrt(2 * log(where(t > 0, t, t + 1)))
 
 
 @jitable
-def _upper_bound(own: Any, rival: Any, width: Any) -> Any:
+def _upper_bound(own: Sequence[Value], rival: Sequence[Value], width: Value) -> Value:
     return own[0] + width * own[1]
 
 

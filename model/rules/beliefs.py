@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.kinds import Value
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.values import BetaParameters
 
 
 @jitable
-def posterior(wins: Any, losses: Any, beliefs: Any) -> tuple[Any, Any, Any]:
+def posterior(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value, Value]:
     """The posterior mean, and its numerator and denominator in units of 1/scale."""
     alpha, size, scale = beliefs
     top, bottom = wins * scale + alpha, (wins + losses) * scale + size
@@ -24,7 +24,7 @@ def posterior_rule(
     index: Index,
     priors: tuple[BetaParameters, ...],
     shape: tuple[int, int],
-    params: Sequence[Any],
+    params: Sequence[Value],
     degrees: tuple[int, int],
 ) -> IndexRule:
     """An index rule for `shape` = (arms, horizon), whose params end with the scale.

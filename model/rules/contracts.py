@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from banditproof.model.kinds import Value
+
 # Wins of arm 0, losses of arm 0, wins of arm 1, losses of arm 1.
 PairCounts: TypeAlias = tuple[Any, ...]
 # Floats in a kernel, and arrays of any number system in a `Rule.recurrence`.
@@ -23,13 +25,19 @@ class BeginPair(Hashable, Protocol):
 class PairChance(Hashable, Protocol):
     def __call__(
         self, carry: PairCarry, counts: PairCounts, t: float, params: RuleParams, /
-    ) -> Any:
+    ) -> Value:
         """The chance of arm 0, or NaN if the rule fails."""
 
 
 class AdvancePair(Hashable, Protocol):
     def __call__(
-        self, carry: PairCarry, before: PairCounts, second: Any, reward: Any, params: RuleParams, /
+        self,
+        carry: PairCarry,
+        before: PairCounts,
+        second: Value,
+        reward: Value,
+        params: RuleParams,
+        /,
     ) -> PairCarry:
         """The carry after one pull, which was of arm 1 if `second`."""
 
@@ -103,7 +111,7 @@ class LeavingBound(Hashable, Protocol):
         wins: np.ndarray,
         losses: np.ndarray,
         leader: int,
-        limits: Any,
+        limits: tuple[float, float, float],
         t: float,
         plan: np.ndarray,
         params: RuleParams,

@@ -3,15 +3,15 @@
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.real import IN_EXACT_RULE
 
 _OURS = Path(__file__).parents[1]
 
 
-def evaluated(name: str, state: Callable[[], str], work: Callable[[], Any]) -> Any:
+def evaluated(name: str, state: Callable[[], str], work: Callable[[], Value]) -> Value:
     """The result of `work`, which runs the rule called `name` in Python."""
     token = IN_EXACT_RULE.set(True)
     try:

@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -10,6 +9,7 @@ from flint import arb
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Scalar, Value
 
 # Floats this near, relatively, may stand for equal numbers: 256 units in the last place.
 SLACK = 2.0**-44
@@ -20,7 +20,7 @@ def read_ties(ties: str) -> str:
 
 
 @jitable
-def lowest_tie(best: Any, slack: float) -> Any:
+def lowest_tie(best: Value, slack: float) -> Value:
     """The least score that counts as tied with `best`."""
     if slack == 0:
         return best
@@ -31,10 +31,10 @@ def first_only(tied: np.ndarray) -> np.ndarray:
     return tied & (np.cumsum(tied, axis=0) == 1)
 
 
-def exact_ranks(numbers: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+def exact_ranks(numbers: list[Scalar]) -> tuple[np.ndarray, np.ndarray]:
     """Ranks of fractions, balls and infinities, and which of them were too near to tell apart."""
 
-    def order(at: int) -> tuple[float, Any]:
+    def order(at: int) -> tuple[float, Scalar]:
         number = numbers[at]
         if isinstance(number, float):
             return math.copysign(1, number), 0

@@ -4,36 +4,36 @@ The report names the idea but gives no rule for the number. These readings are o
 """
 
 import math
-from typing import Any
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Unread, Value
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.user.decorators import as_length
 from banditproof.model.wrappers.commitment import Commitment, Ratio
 
 
 @jitable
-def _after(left: Any, cap: Any, won: Any, terms: Any) -> tuple[Any, Any]:
+def _after(left: Value, cap: Value, won: Value, terms: tuple[float, float]) -> tuple[Value, Value]:
     return left - 1, cap
 
 
 @jitable
-def _expected_run(wins: Any, losses: Any) -> Any:
+def _expected_run(wins: Value, losses: Value) -> Value:
     """1 / (1 - posterior mean), under a uniform prior."""
     return (wins + losses + 2) / (losses + 1)
 
 
 @jitable
-def _doubling(wins: Any, losses: Any) -> Any:
+def _doubling(wins: Value, losses: Value) -> Value:
     return where(wins + losses > 0, wins + losses, 1)
 
 
 _LENGTHS = {"expected_run": _expected_run, "doubling": _doubling}
 
 
-def open_loop(policy: PolicyLike, length: Any = "expected_run") -> Policy:
+def open_loop(policy: PolicyLike, length: Unread = "expected_run") -> Policy:
     """`policy` picks the arm, which is then pulled a set number of times.
 
     With the arm's wins s and losses f, that is floor((s + f + 2)/(f + 1)) for "expected_run" and

@@ -1,12 +1,12 @@
 """Persistence: stay on an arm after a win."""
 
 import math
-from typing import Any
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.errors import BanditError
+from banditproof.model.kinds import Unread, Value
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.user.decorators import as_length
 from banditproof.model.values import Number
@@ -14,13 +14,13 @@ from banditproof.model.wrappers.commitment import Commitment
 
 
 @jitable
-def _after(left: Any, cap: Any, won: Any, terms: tuple[float, float]) -> tuple[Any, Any]:
+def _after(left: Value, cap: Value, won: Value, terms: tuple[float, float]) -> tuple[Value, Value]:
     add, multiply = terms
     return where(won, left - 1, 0.0), where(won & (left == 1), cap * multiply + add, cap)
 
 
 def persistent(
-    policy: PolicyLike, cap: Any = None, add: Number = 0, multiply: Number = 1
+    policy: PolicyLike, cap: Unread = None, add: Number = 0, multiply: Number = 1
 ) -> Policy:
     """After a reward of 1, pull the same arm again without asking `policy`, which sees every pull.
 

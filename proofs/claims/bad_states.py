@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, partial
 from math import comb
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -14,6 +14,7 @@ from banditproof.analysis.bad_states import oriented, pulls_needed
 from banditproof.analysis.policy_text import read_policy
 from banditproof.exact.events import event_chances
 from banditproof.model.good_states import is_bad, is_not_good
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.values import show
@@ -24,8 +25,8 @@ from banditproof.proofs.evaluation import Instance
 from banditproof.proofs.repaired_bound import is_geometric_sum
 from banditproof.proofs.verdicts import (
     REPORT,
-    Effort,
     Finding,
+    Rigour,
     cited,
     claim,
     proved_if,
@@ -54,7 +55,7 @@ class Case(NamedTuple):
         )
 
 
-def _beyond_middle(world: FixedMeans, s1: Any, f1: Any, s2: Any, f2: Any) -> Any:
+def _beyond_middle(world: FixedMeans, s1: Value, f1: Value, s2: Value, f2: Value) -> Value:
     """The event that the report bounds: M2 - mu_2 >= Delta / 2."""
     middle = Fraction(sum(world.means), 2)
     return (s2 + f2 > 0) & (s2 * middle.denominator >= (s2 + f2) * middle.numerator)
@@ -70,9 +71,9 @@ def _case(policy: Policy, world: FixedMeans, rate: Fraction, decisions: int) -> 
     return Case(policy, Instance(world, rate), *found)
 
 
-def _grid(persistent: bool, effort: Effort) -> tuple[list[Case], str]:
-    steps = effort.either(4, 8)
-    decisions = effort.either(12, 20) if persistent else effort.either(50, 80)
+def _grid(persistent: bool, rigour: Rigour) -> tuple[list[Case], str]:
+    steps = rigour.either(4, 8)
+    decisions = rigour.either(12, 20) if persistent else rigour.either(50, 80)
     form = "persistent(egreedy({}))" if persistent else "egreedy({})"
     found = [
         _case(read_policy(form.format(rate)), world, rate, decisions)
@@ -103,8 +104,8 @@ def _counterexample(found: tuple[int, Case, float, float] | None, quantity: str 
     return f"for {case} at t = {t} the exact {quantity} is {actual:.6g} and the bound {bound:.6g}"
 
 
-def _repaired(persistent: bool, summed: bool, effort: Effort) -> tuple[str, Finding]:
-    grid, described = _grid(persistent, effort)
+def _repaired(persistent: bool, summed: bool, rigour: Rigour) -> tuple[str, Finding]:
+    grid, described = _grid(persistent, rigour)
     if summed:
         bound, bounded = (
             formulas.BAD_TIME_REPAIRED,
@@ -146,9 +147,9 @@ def _flaws(grid: list[Case], bound: sympy.Expr) -> str:
     return flaws
 
 
-def _chance(bound: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
-    grid, described = _grid(persistent, effort)
-    repair = _repaired(persistent, False, effort)
+def _chance(bound: sympy.Expr, persistent: bool, rigour: Rigour) -> Finding:
+    grid, described = _grid(persistent, rigour)
+    repair = _repaired(persistent, False, rigour)
     if found := next(_violations(grid, bound, _BAD), None):
         return refuted(f"It fails: {_counterexample(found)}.", found[1].command(found[0]), repair)
     times = np.arange(1, grid[0].chances.shape[1])
@@ -168,8 +169,8 @@ def _chance(bound: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
     return supported(evidence, repair) if nearest < 1 else undecided(evidence)
 
 
-def _time(bound: sympy.Expr, term: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
-    grid, described = _grid(persistent, effort)
+def _time(bound: sympy.Expr, term: sympy.Expr, persistent: bool, rigour: Rigour) -> Finding:
+    grid, described = _grid(persistent, rigour)
     found = next(_violations(grid, bound, _BAD, summed=True), None)
     if not found:
         return supported(f"It held exactly for {described}.")
@@ -186,7 +187,7 @@ def _time(bound: sympy.Expr, term: sympy.Expr, persistent: bool, effort: Effort)
             " The mended bound is still not the sum of the report's terms, since it drops "
             "1/(1 - mu_2) from their exponent; that slip only loosens it."
         )
-    return refuted(evidence, found[1].command(found[0]), _repaired(persistent, True, effort))
+    return refuted(evidence, found[1].command(found[0]), _repaired(persistent, True, rigour))
 
 
 @claim(
@@ -195,8 +196,8 @@ def _time(bound: sympy.Expr, term: sympy.Expr, persistent: bool, effort: Effort)
     "For i.i.d. variables in [0, 1] with mean mu, of which the first k have mean M(k): P(M(k) - "
     "mu >= c) <= exp(-2 k c^2), where c >= 0 (section 4, Fact 1)",
 )
-def hoeffding(effort: Effort) -> Finding:
-    most = effort.either(30, 80)
+def hoeffding(rigour: Rigour) -> Finding:
+    most = rigour.either(30, 80)
     for p in (fmpq(n, 10) for n in range(1, 10)):
         for k in range(1, most + 1):
             tail = fmpq(0)
@@ -222,8 +223,8 @@ def hoeffding(effort: Effort) -> Finding:
     "have been pulled. Time t is after t pulls. Unpulled arms go first, and ties are split "
     "evenly.",
 )
-def bad_state_probability(effort: Effort) -> Finding:
-    return _chance(formulas.BAD_CHANCE, False, effort)
+def bad_state_probability(rigour: Rigour) -> Finding:
+    return _chance(formulas.BAD_CHANCE, False, rigour)
 
 
 @claim(
@@ -233,8 +234,8 @@ def bad_state_probability(effort: Effort) -> Finding:
     "being in a 'bad' state in persistent eps-greedy at time t.\" (section 4)",
     "As for bad-state-probability, but time t is the end of the t-th decision.",
 )
-def bad_state_probability_persistent(effort: Effort) -> Finding:
-    return _chance(formulas.BAD_CHANCE_PERSISTENT, True, effort)
+def bad_state_probability_persistent(rigour: Rigour) -> Finding:
+    return _chance(formulas.BAD_CHANCE_PERSISTENT, True, rigour)
 
 
 @claim(
@@ -244,8 +245,8 @@ def bad_state_probability_persistent(effort: Effort) -> Finding:
     "exp(-eps Delta^2 / 4) / (1 - exp(eps Delta^2 / 4)) (section 4, for the regular version)",
     "The event is that of bad-state-probability. We judge the last bound of the printed chain.",
 )
-def bad_state_sum(effort: Effort) -> Finding:
-    return _time(formulas.BAD_TIME, formulas.BAD_CHANCE, False, effort)
+def bad_state_sum(rigour: Rigour) -> Finding:
+    return _time(formulas.BAD_TIME, formulas.BAD_CHANCE, False, rigour)
 
 
 @claim(
@@ -257,5 +258,5 @@ def bad_state_sum(effort: Effort) -> Finding:
     "The event is that of bad-state-probability-persistent, and T counts decisions. We judge the "
     "last bound of the printed chain.",
 )
-def bad_state_sum_persistent(effort: Effort) -> Finding:
-    return _time(formulas.BAD_TIME_PERSISTENT, formulas.BAD_CHANCE_PERSISTENT, True, effort)
+def bad_state_sum_persistent(rigour: Rigour) -> Finding:
+    return _time(formulas.BAD_TIME_PERSISTENT, formulas.BAD_CHANCE_PERSISTENT, True, rigour)

@@ -15,8 +15,8 @@ from banditproof.proofs.contests import by_simulation, judge
 from banditproof.proofs.verdicts import (
     OURS,
     REPORT,
-    Effort,
     Finding,
+    Rigour,
     claim,
     proved_if,
     refuted_by,
@@ -71,9 +71,9 @@ def _proof(evidence: str, computed: dict[str, bool], written: str) -> Finding:
     return replace(found, grounds=found.grounds._replace(written=(argument,)))
 
 
-def _below_one(effort: Effort) -> Finding:
+def _below_one(rigour: Rigour) -> Finding:
     contests = [
-        by_simulation(PERSISTENT, PLAIN, cases.means(means), 10_000, effort, runs)
+        by_simulation(PERSISTENT, PLAIN, cases.means(means), 10_000, rigour, runs)
         for means, runs in (("0.8,0.6", 5000), ("0.99,0.79", 100_000))
     ]
     opening = "No finite horizon can settle it, and we have no proof. Simulated evidence follows."
@@ -89,10 +89,10 @@ def _below_one(effort: Effort) -> Finding:
     "The priors are uniform, and to outperform is to have less expected regret. We chose the "
     "instance. Its best mean is 1, as in the report's own (1, 0) bandit; the repair excludes that.",
 )
-def thompson_eventually_better(effort: Effort) -> Finding:
+def thompson_eventually_better(rigour: Rigour) -> Finding:
     plain, persistent = limits(COUNTEREXAMPLE, _TOLERANCE)
     world = cases.means(f"1,{COUNTEREXAMPLE}")
-    reached, _ = cases.ends(cases.curve(PERSISTENT, world, _HORIZON, effort))
+    reached, _ = cases.ends(cases.curve(PERSISTENT, world, _HORIZON, rigour))
     above = np.array([Fraction(regret) > plain.high for regret in reached.tolist()])
     proof = _proof(
         f"{_both(COUNTEREXAMPLE, plain, persistent)} Regret never falls, so the plain regret stays "
@@ -110,7 +110,7 @@ def thompson_eventually_better(effort: Effort) -> Finding:
     return refuted_by(
         proof,
         f"limit {PLAIN} '{PERSISTENT}' --means 1,{COUNTEREXAMPLE} --tolerance {_TOLERANCE}",
-        (repair, _below_one(effort)),
+        (repair, _below_one(rigour)),
     )
 
 
@@ -120,7 +120,7 @@ def thompson_eventually_better(effort: Effort) -> Finding:
     f"On the means (1, q), persistent Thompson wins in the end at q = {CROSSING[0]} and loses at "
     f"q = {CROSSING[1]}. At some q between them the two limits are equal.",
 )
-def thompson_winner_changes(effort: Effort) -> Finding:
+def thompson_winner_changes(rigour: Rigour) -> Finding:
     before, after = (limits(q, _TOLERANCE) for q in CROSSING)
     return _proof(
         f"{_both(CROSSING[0], *before)} {_both(CROSSING[1], *after)} It is not shown that the "

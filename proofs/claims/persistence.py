@@ -14,8 +14,8 @@ from banditproof.proofs.evaluation import Instance
 from banditproof.proofs.formulas import T, delta, mu1, mu2
 from banditproof.proofs.verdicts import (
     REPORT,
-    Effort,
     Finding,
+    Rigour,
     claim,
     proved_if,
     supported,
@@ -36,12 +36,12 @@ _ALGORITHMS = ("uniform", "greedy", "egreedy", "edecay", "thompson", "ucb1", "kl
     "half of the six instances in the report's tables, and most means more than half. With two "
     "arms, less regret is the same as more pulls of the better arm.",
 )
-def persistence_helps(effort: Effort) -> Finding:
+def persistence_helps(rigour: Rigour) -> Finding:
     helped, lines = dict.fromkeys((50, 100), 0), []
     for policy, horizon in product(_ALGORITHMS, helped):
         persistent = f"persistent({policy})"
         signs = {
-            means: exactly(persistent, policy, cases.means(means), horizon, effort).sign
+            means: exactly(persistent, policy, cases.means(means), horizon, rigour).sign
             for means in cases.REPORTED
         }
         wins = sum(found > 0 for found in signs.values())
@@ -66,7 +66,7 @@ def persistence_helps(effort: Effort) -> Finding:
     'regular eps-greedy." (section 4)',
     "There are two arms with unequal means, as in the report's analysis, and eps > 0.",
 )
-def egreedy_eventually_better(effort: Effort) -> Finding:
+def egreedy_eventually_better(rigour: Rigour) -> Finding:
     plain, persistent = derived_rate(False), derived_rate(True)
     odds = sympy.Symbol("odds", positive=True)
     wrong, longest_mistake = odds / (1 + odds), delta * mean_run(mu2)
@@ -88,7 +88,7 @@ def egreedy_eventually_better(effort: Effort) -> Finding:
     if not all(steps.values()):
         return proved_if("", derived=steps)
     beyond = Instance(_WORLD, Fraction(1, 20)).enclose(bound.subs(T, 0) / (plain - persistent))[1]
-    spans = cases.persistence_is_worse("egreedy", _WORLD, 1000, effort)
+    spans = cases.persistence_is_worse("egreedy", _WORLD, 1000, rigour)
     return proved_if(
         "The report's argument for its bound on bad states is invalid, so we use our own. On "
         f"{_WORLD} with epsilon 0.05, it guarantees the claim beyond horizon "
@@ -116,23 +116,23 @@ def egreedy_eventually_better(effort: Effort) -> Finding:
     "treats ties and unpulled arms. We take a plain argmax: an unpulled arm counts as 0, and "
     "ties go to the first arm, which in the tables is the best.",
 )
-def egreedy_always_better(effort: Effort) -> Finding:
-    horizon, persistent = effort.either(450, 1000), f"persistent({_ARGMAX})"
+def egreedy_always_better(rigour: Rigour) -> Finding:
+    horizon, persistent = rigour.either(450, 1000), f"persistent({_ARGMAX})"
     contests = []
     for means in cases.REPORTED_EGREEDY:
         world = cases.means(means)
-        contests.append(_never_worse(_ARGMAX, means, horizon, effort))
-        contests.append(exactly(persistent, _ARGMAX, world, 100, effort))
-        runs = effort.either(40_000, 400_000)
-        contests += at_horizons(persistent, _ARGMAX, world, [1000, 10_000], effort, runs)
-    others = [_never_worse("egreedy", "0.8,0.6", 1000, effort)]
+        contests.append(_never_worse(_ARGMAX, means, horizon, rigour))
+        contests.append(exactly(persistent, _ARGMAX, world, 100, rigour))
+        runs = rigour.either(40_000, 400_000)
+        contests += at_horizons(persistent, _ARGMAX, world, [1000, 10_000], rigour, runs)
+    others = [_never_worse("egreedy", "0.8,0.6", 1000, rigour)]
     for policy, means in (
         ("egreedy(unpulled=zero)", "0.8,0.6"),
         ("egreedy(ties=first)", "0.8,0.6"),
         ("egreedy(ties=first)", "0.6,0.8"),
         (_ARGMAX, "0.6,0.8"),
     ):
-        others.append(_never_worse(policy, means, horizon, effort))
+        others.append(_never_worse(policy, means, horizon, rigour))
     return support(
         contests,
         "It depends on the conventions. The cases beyond the claim use others, starting with our "
@@ -141,9 +141,9 @@ def egreedy_always_better(effort: Effort) -> Finding:
     )
 
 
-def _never_worse(policy: str, means: str, horizon: int, effort: Effort) -> Contest:
+def _never_worse(policy: str, means: str, horizon: int, rigour: Rigour) -> Contest:
     world = cases.means(means)
-    spans = cases.persistence_is_worse(policy, world, horizon, effort)
+    spans = cases.persistence_is_worse(policy, world, horizon, rigour)
     text = (
         f"{world}, up to horizon {horizon}: persistence makes {policy} worse "
         f"{cases.spans_text(spans)} (exact)"

@@ -15,8 +15,8 @@ from banditproof.proofs import cases
 from banditproof.proofs.algebra import Ordered, same, x, y, z
 from banditproof.proofs.verdicts import (
     POSTER,
-    Effort,
     Finding,
+    Rigour,
     claim,
     proved_if,
     refuted,
@@ -32,7 +32,7 @@ from banditproof.proofs.verdicts import (
     'just the values of alpha and beta." (Knowledge Gradient)',
     "The decision also uses the pulls left, H - t, as the poster's own rule does.",
 )
-def kg_closed_form(effort: Effort) -> Finding:
+def kg_closed_form(rigour: Rigour) -> Finding:
     alpha, size, left = x, x + y, sympy.Symbol("left", positive=True)
     down, mean, up = alpha / (size + 1), alpha / size, (alpha + 1) / (size + 1)
     steps = {}
@@ -79,12 +79,12 @@ HEURISTICS = ("greedy", "edecay", "edecay(c=3.5)", "thompson", "kg", "kg(remaini
     "that its exact reward is surely higher; the evidence gives the margin. We chose the "
     "schedules of edecay.",
 )
-def optimal_beats_heuristics(effort: Effort) -> Finding:
+def optimal_beats_heuristics(rigour: Rigour) -> Finding:
     world, horizon = BetaPrior(UNIFORM_PRIORS), 450
     most = horizon * world.best_mean(Floats())
-    reward, low, high = optimal_value(Problem(UNIFORM_PRIORS, horizon), 1e-9, effort.threads)
-    others = (*HEURISTICS, *(("egreedy", "ucb1", "klucb") if effort.thorough else ()))
-    regrets = {text: cases.ends(cases.curve(text, world, horizon, effort)) for text in others}
+    reward, low, high = optimal_value(Problem(UNIFORM_PRIORS, horizon), 1e-9, rigour.threads)
+    others = (*HEURISTICS, *(("egreedy", "ucb1", "klucb") if rigour.thorough else ()))
+    regrets = {text: cases.ends(cases.curve(text, world, horizon, rigour)) for text in others}
     closest = min(others, key=lambda text: regrets[text][0][-1])
     evidence = "\n".join(
         [
@@ -115,17 +115,17 @@ def _states(arms: int, pulls: int) -> int:
     "at horizon 1000 (figure 2), and take impossible to mean over an exabyte for one step of "
     "the recursion as printed.",
 )
-def bellman_impossible(effort: Effort) -> Finding:
+def bellman_impossible(rigour: Rigour) -> Finding:
     counted = all(
         _states(arms, pulls)
         == sum(sum(counts) == pulls for counts in product(range(pulls + 1), repeat=2 * arms))
         for arms in (2, 3)
         for pulls in range(5)
     )
-    arms, horizon, solved = 5, 1000, effort.either(450, 1000)
+    arms, horizon, solved = 5, 1000, rigour.either(450, 1000)
     layer = _states(arms, horizon - 1)
     exabytes = 8 * layer // (factorial(arms) * 10**18)
-    reward = optimal_value(Problem(UNIFORM_PRIORS, solved), 1e-9, effort.threads)[0]
+    reward = optimal_value(Problem(UNIFORM_PRIORS, solved), 1e-9, rigour.threads)[0]
     return (supported if counted and exabytes > 1 else undecided)(
         f"With K arms there are C(t + 2K - 1, 2K - 1) states after t pulls (checked by listing "
         f"them, for 2 and 3 arms up to t = 4). On {arms} arms at horizon {horizon} the last "

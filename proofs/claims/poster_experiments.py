@@ -14,7 +14,7 @@ from banditproof.montecarlo.statistics import Moments
 from banditproof.proofs import cases
 from banditproof.proofs.claims.poster import UNIFORM_PRIORS
 from banditproof.proofs.contests import MISS, by_simulation, exactly, judge
-from banditproof.proofs.verdicts import POSTER, Effort, Finding, claim, supported, undecided
+from banditproof.proofs.verdicts import POSTER, Finding, Rigour, claim, supported, undecided
 
 _TWO, _FIVE = BetaPrior(UNIFORM_PRIORS), BetaPrior(UNIFORM_PRIORS[:1] * 5)
 _HORIZON, _EARLY = 450, 10
@@ -29,10 +29,10 @@ _SCHEDULES = [
 _CONSTANT = [f"edecay(c={c}, power=0)" for c in (0, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16)]
 
 
-def _best(policies: list[str], world: World, horizon: int, effort: Effort) -> str:
-    runs = effort.either(20_000, 200_000)
+def _best(policies: list[str], world: World, horizon: int, rigour: Rigour) -> str:
+    runs = rigour.either(20_000, 200_000)
     found = simulate(
-        [read_policy(text) for text in policies], world, [horizon], runs, threads=effort.threads
+        [read_policy(text) for text in policies], world, [horizon], runs, threads=rigour.threads
     )
     return policies[int(np.argmin([moments.mean[0] for moments in found.regrets]))]
 
@@ -45,9 +45,9 @@ def _best(policies: list[str], world: World, horizon: int, effort: Effort) -> st
     "pulls, on both readings of H - t. The poster gives no schedule; ours is edecay(c=3.5), "
     "about the best of its form at horizon 1000.",
 )
-def kg_starts_well(effort: Effort) -> Finding:
+def kg_starts_well(rigour: Rigour) -> Finding:
     return judge(
-        exactly(kg, other, _TWO, _HORIZON, effort, _EARLY)
+        exactly(kg, other, _TWO, _HORIZON, rigour, _EARLY)
         for kg in _KG
         for other in ("thompson", _DECAY)
     )
@@ -61,11 +61,11 @@ def kg_starts_well(effort: Effort) -> Finding:
     "on both readings of H - t. The poster gives no schedule for decaying exploration, so we take "
     "the best of a grid of polynomial and geometric ones. One outside that grid might do better.",
 )
-def kg_falls_behind(effort: Effort) -> Finding:
+def kg_falls_behind(rigour: Rigour) -> Finding:
     def behind(*others: str) -> Finding:
-        return judge(exactly(other, kg, _TWO, _HORIZON, effort) for kg in _KG for other in others)
+        return judge(exactly(other, kg, _TWO, _HORIZON, rigour) for kg in _KG for other in others)
 
-    found = behind("optimal", "thompson", _best(_SCHEDULES, _TWO, _HORIZON, effort))
+    found = behind("optimal", "thompson", _best(_SCHEDULES, _TWO, _HORIZON, rigour))
     if found.verdict != "refuted":
         return found
     repair = "It ends behind dynamic programming and Thompson sampling."
@@ -79,10 +79,10 @@ def kg_falls_behind(effort: Effort) -> Finding:
     "Gradient)",
     "Well and badly are as against Thompson sampling. We chose two instances with the same gap.",
 )
-def kg_weak_at_high_means(effort: Effort) -> Finding:
+def kg_weak_at_high_means(rigour: Rigour) -> Finding:
     low, high = cases.means("0.2,0.1"), cases.means("0.9,0.8")
-    contests = [exactly(kg, "thompson", low, _HORIZON, effort) for kg in _KG]
-    contests += [exactly("thompson", kg, high, _HORIZON, effort) for kg in _KG]
+    contests = [exactly(kg, "thompson", low, _HORIZON, rigour) for kg in _KG]
+    contests += [exactly("thompson", kg, high, _HORIZON, rigour) for kg in _KG]
     return judge(contests)
 
 
@@ -94,13 +94,13 @@ def kg_weak_at_high_means(effort: Effort) -> Finding:
     "Best means better than any constant rate on a grid, in figure 2's settings. The poster "
     "gives no schedule, so we tune c in min(1, c / (t + 1)) on a grid, with uniform means.",
 )
-def decay_beats_constant(effort: Effort) -> Finding:
+def decay_beats_constant(rigour: Rigour) -> Finding:
     pairs = [
-        (_best(_DECAYING, w, 1000, effort), _best(_CONSTANT, w, 1000, effort), w)
+        (_best(_DECAYING, w, 1000, rigour), _best(_CONSTANT, w, 1000, rigour), w)
         for w in (_TWO, _FIVE)
     ]
     return judge(
-        [by_simulation(*pair, 1000, effort) for pair in pairs],
+        [by_simulation(*pair, 1000, rigour) for pair in pairs],
         "Each is the best of a grid of values.",
     )
 
@@ -113,27 +113,27 @@ def decay_beats_constant(effort: Effort) -> Finding:
     "The beginning is the first 10 of figure 4's 450 pulls. The poster gives no schedule; ours "
     "is edecay(c=3.5), about the best of its form at horizon 1000.",
 )
-def edecay_worst_early(effort: Effort) -> Finding:
+def edecay_worst_early(rigour: Rigour) -> Finding:
     return judge(
         [
-            exactly(other, _DECAY, _TWO, _HORIZON, effort, _EARLY)
+            exactly(other, _DECAY, _TWO, _HORIZON, rigour, _EARLY)
             for other in ("optimal", "kg", "thompson")
         ],
         "The poster gives no rate, and this depends on it.",
-        [exactly("thompson", "edecay", _TWO, _HORIZON, effort, _EARLY)],
+        [exactly("thompson", "edecay", _TWO, _HORIZON, rigour, _EARLY)],
     )
 
 
 def _each_is_best_at_home(
-    less: tuple[World, int], more: tuple[World, int], grid: list[str], effort: Effort
+    less: tuple[World, int], more: tuple[World, int], grid: list[str], rigour: Rigour
 ) -> Finding:
     """Tunes in both settings, and expects `more` to want the later value of the grid."""
-    small, large = (_best(grid, *setting, effort) for setting in (less, more))
+    small, large = (_best(grid, *setting, rigour) for setting in (less, more))
     if grid.index(small) >= grid.index(large):
         return undecided(f"Tuning gave {small} for the one and {large} for the other.")
     contests = [
-        by_simulation(small, large, *less, effort, 100_000),
-        by_simulation(large, small, *more, effort, 100_000),
+        by_simulation(small, large, *less, rigour, 100_000),
+        by_simulation(large, small, *more, rigour, 100_000),
     ]
     return judge(contests, "Each setting's best value on a grid, against the other's.")
 
@@ -145,8 +145,8 @@ def _each_is_best_at_home(
     "The settings are figure 2's: two and five arms at horizon 1000. The poster gives no "
     "schedule, so we tune c in min(1, c / (t + 1)) on a grid, with uniform means.",
 )
-def more_arms_more_exploration(effort: Effort) -> Finding:
-    return _each_is_best_at_home((_TWO, 1000), (_FIVE, 1000), _DECAYING, effort)
+def more_arms_more_exploration(rigour: Rigour) -> Finding:
+    return _each_is_best_at_home((_TWO, 1000), (_FIVE, 1000), _DECAYING, rigour)
 
 
 @claim(
@@ -159,8 +159,8 @@ def more_arms_more_exploration(effort: Effort) -> Finding:
     "more-arms-more-exploration. The poster gives no schedule, so we tune c in min(1, c / (t + "
     "1)) on a grid, with uniform means.",
 )
-def best_epsilon_depends_on_horizon(effort: Effort) -> Finding:
-    return _each_is_best_at_home((_TWO, 100), (_TWO, 3000), _DECAYING, effort)
+def best_epsilon_depends_on_horizon(rigour: Rigour) -> Finding:
+    return _each_is_best_at_home((_TWO, 100), (_TWO, 3000), _DECAYING, rigour)
 
 
 @claim(
@@ -171,9 +171,9 @@ def best_epsilon_depends_on_horizon(effort: Effort) -> Finding:
     "It should be behind dynamic programming and the knowledge gradient after 10 of figure 4's "
     "450 pulls.",
 )
-def thompson_starts_slowly(effort: Effort) -> Finding:
+def thompson_starts_slowly(rigour: Rigour) -> Finding:
     return judge(
-        exactly(other, "thompson", _TWO, _HORIZON, effort, _EARLY) for other in ("optimal", *_KG)
+        exactly(other, "thompson", _TWO, _HORIZON, rigour, _EARLY) for other in ("optimal", *_KG)
     )
 
 
@@ -186,11 +186,11 @@ def thompson_starts_slowly(effort: Effort) -> Finding:
     "The means are figure 3's. We ask that the best arm get 95% of pulls 201 to 400, and that "
     "95% of runs have tried every arm by then.",
 )
-def thompson_learns_five_arms(effort: Effort) -> Finding:
-    world, runs = cases.means("0.1,0.3,0.5,0.7,0.9"), effort.either(10_000, 100_000)
+def thompson_learns_five_arms(rigour: Rigour) -> Finding:
+    world, runs = cases.means("0.1,0.3,0.5,0.7,0.9"), rigour.either(10_000, 100_000)
     early, late = (
         np.add(
-            *simulated_endings(read_policy("thompson"), world, horizon, runs, 0, effort.threads)[:2]
+            *simulated_endings(read_policy("thompson"), world, horizon, runs, 0, rigour.threads)[:2]
         )
         for horizon in (200, 400)
     )

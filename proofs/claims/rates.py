@@ -8,7 +8,7 @@ from banditproof.proofs import cases, formulas
 from banditproof.proofs.algebra import INTERIOR, same, sign
 from banditproof.proofs.evaluation import Instance
 from banditproof.proofs.formulas import delta, epsilon, mu, mu1, mu2
-from banditproof.proofs.verdicts import REPORT, Effort, Finding, claim, proved_if, refuted
+from banditproof.proofs.verdicts import REPORT, Finding, Rigour, claim, proved_if, refuted
 
 _WORLD, _EPSILON = cases.means("0.9,0.2"), "0.5"  # where bad states fade quickly
 
@@ -63,7 +63,7 @@ def derived_rate(persistent: bool) -> sympy.Expr:
     "(section 2)",
     "The mean is below 1.",
 )
-def run_length(effort: Effort) -> Finding:
+def run_length(rigour: Rigour) -> Finding:
     step = "L = 1 + P(stay) L solves to the stated length, with the wrapper's own rule for staying"
     return proved_if(
         "The horizon may cut the last decision short.",
@@ -72,9 +72,9 @@ def run_length(effort: Effort) -> Finding:
     )
 
 
-def _rate(stated: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
+def _rate(stated: sympy.Expr, persistent: bool, rigour: Rigour) -> Finding:
     policy = f"persistent(egreedy({_EPSILON}))" if persistent else f"egreedy({_EPSILON})"
-    regret = cases.curve(policy, _WORLD, 400, effort).values
+    regret = cases.curve(policy, _WORLD, 400, rigour).values
     slopes = {t: regret[t] - regret[t - 1] for t in (10, 50, 400)}
     value = Instance(_WORLD, cases.means(_EPSILON).means[0]).value(stated)
     seen = (
@@ -99,8 +99,8 @@ def _rate(stated: sympy.Expr, persistent: bool, effort: Effort) -> Finding:
     "equation 1)",
     "A state is good if both arms have been pulled and M1 > M2.",
 )
-def good_state_rate(effort: Effort) -> Finding:
-    return _rate(formulas.RATE, False, effort)
+def good_state_rate(rigour: Rigour) -> Finding:
+    return _rate(formulas.RATE, False, rigour)
 
 
 @claim(
@@ -112,8 +112,8 @@ def good_state_rate(effort: Effort) -> Finding:
     "A state is good if both arms have been pulled and M1 > M2. Regret per time step is a "
     "decision's mean regret over its mean length.",
 )
-def good_state_rate_persistent(effort: Effort) -> Finding:
-    return _rate(formulas.RATE_PERSISTENT, True, effort)
+def good_state_rate_persistent(rigour: Rigour) -> Finding:
+    return _rate(formulas.RATE_PERSISTENT, True, rigour)
 
 
 @claim(
@@ -122,7 +122,7 @@ def good_state_rate_persistent(effort: Effort) -> Finding:
     '(1) - (2) >= 0. "Clearly, (2) is less than (1)." (section 4)',
     "It is strictly less for eps > 0 and mu_1 > mu_2.",
 )
-def rate_gap(effort: Effort) -> Finding:
+def rate_gap(rigour: Rigour) -> Finding:
     gap = formulas.RATE - formulas.RATE_PERSISTENT
     steps = {
         "the difference equals the report's last line": same(gap, formulas.RATE_GAP),

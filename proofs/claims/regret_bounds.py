@@ -15,8 +15,8 @@ from banditproof.proofs.evaluation import Instance
 from banditproof.proofs.formulas import T
 from banditproof.proofs.verdicts import (
     REPORT,
-    Effort,
     Finding,
+    Rigour,
     cited,
     claim,
     proved_if,
@@ -39,7 +39,7 @@ def _lai_robbins_constant(instance: Instance) -> tuple[float, float]:
     "E[R(T)] >= [the sum over worse arms of Delta_i / D(mu_i || mu*) + o(1)] ln T (section 1)",
     'We take the word "all" literally, and chose the policy and the instance.',
 )
-def lai_robbins(effort: Effort) -> Finding:
+def lai_robbins(rigour: Rigour) -> Finding:
     stubborn, instance = "egreedy(0, unpulled=zero, ties=first)", Instance(_WORLD)
     constant = _lai_robbins_constant(instance)[0]
     stays = all(cases.first_chance(stubborn, s, f, 0, 0) == 1 for s in range(6) for f in range(6))
@@ -51,12 +51,12 @@ def lai_robbins(effort: Effort) -> Finding:
         spot_checked={
             "the policy keeps the first arm, for counts up to 5": stays,
             "its exact regret at horizon 60 is 0": (
-                cases.curve(stubborn, _WORLD, 60, effort, Rationals()).values[-1] == 0
+                cases.curve(stubborn, _WORLD, 60, rigour, Rationals()).values[-1] == 0
             ),
         },
         written={"Below the Lai-Robbins bound": "it keeps the first arm for all counts"},
     )
-    thompson = cases.curve("thompson", _WORLD, 500, effort).values[-1]
+    thompson = cases.curve("thompson", _WORLD, 500, rigour).values[-1]
     repair = cited(
         theorems.LAI_ROBBINS,
         f"It says nothing of a finite horizon: on {_WORLD} at 500, its leading term is "
@@ -80,12 +80,12 @@ def lai_robbins(effort: Effort) -> Finding:
     '"Upper bound on expected regret for UCB1 from [ACF02]:" E[R(T)] <= 8 [the sum over worse '
     "arms of ln T / Delta_i] + (1 + pi^2/3) (the sum of Delta_j) (section 1)",
 )
-def ucb1_bound(effort: Effort) -> Finding:
-    steps, horizon = effort.either(5, 10), effort.either(400, 800)
+def ucb1_bound(rigour: Rigour) -> Finding:
+    steps, horizon = rigour.either(5, 10), rigour.either(400, 800)
     worlds = [(world, horizon) for world in grid_worlds(steps)] + [(cases.means("0.9,0.5,0.1"), 40)]
     ratios, informative = [], 0
     for world, last in worlds:
-        found, instance = cases.curve("ucb1", world, last, effort), Instance(world)
+        found, instance = cases.curve("ucb1", world, last, rigour), Instance(world)
         pulls, (low, high) = found.pulls[1:], (side[1:] for side in cases.ends(found))
         bound = instance.along(formulas.UCB1, pulls)
         for t in pulls[low > bound].tolist():
@@ -109,10 +109,10 @@ def ucb1_bound(effort: Effort) -> Finding:
     )
 
 
-def _slope(effort: Effort) -> tuple[float, float]:
+def _slope(rigour: Rigour) -> tuple[float, float]:
     """UCB1's regret for each unit of ln T, from 10^4 to 10^5, with its standard error."""
-    job = ([read_policy("ucb1")], _WORLD, [10**4, 10**5], effort.either(4096, 65536))
-    samples = simulate(*job, threads=effort.threads, keep_runs=True).samples
+    job = ([read_policy("ucb1")], _WORLD, [10**4, 10**5], rigour.either(4096, 65536))
+    samples = simulate(*job, threads=rigour.threads, keep_runs=True).samples
     assert samples is not None
     slopes = np.diff(samples[0], axis=0)[0] / math.log(10)
     return slopes.mean(), slopes.std(ddof=1) / len(slopes) ** 0.5
@@ -126,12 +126,12 @@ def _slope(effort: Effort) -> tuple[float, float]:
     "This is the half on UCB1. To match is to reach the printed bound with its constant; the "
     "repair takes it to mean the order alone. We chose the instance.",
 )
-def ucb1_matches_lower_bound(effort: Effort) -> Finding:
+def ucb1_matches_lower_bound(rigour: Rigour) -> Finding:
     world, start = cases.means("1,0"), 100
     log_start, pulls = arb(start).log(), 4  # the most pulls of the worse arm that are below ln 100
     few = log_start + arb(1) / start
-    regret = cases.curve("ucb1", world, start, effort, Rationals()).values[-1]
-    slope, error = _slope(effort)
+    regret = cases.curve("ucb1", world, start, rigour, Rationals()).values[-1]
+    slope, error = _slope(rigour)
     measured = (
         f"On {_WORLD}, its simulated regret grows by {slope:.2f} (standard error {error:.2f}) for "
         "each unit of ln T from 10^4 to 10^5, where the constant is "
@@ -157,7 +157,7 @@ def ucb1_matches_lower_bound(effort: Effort) -> Finding:
     return refuted_by(
         proof,
         "bounds ucb1 --means 1,0 --horizon 100,1000",
-        ("UCB1's regret has the same order, ln T, as ucb1-bound states.", ucb1_bound(effort)),
+        ("UCB1's regret has the same order, ln T, as ucb1-bound states.", ucb1_bound(rigour)),
     )
 
 
@@ -169,13 +169,13 @@ def ucb1_matches_lower_bound(effort: Effort) -> Finding:
     'mu_n), "where eps and C are problem dependent constants" (section 1)',
     "For the spot check we take eps = 0.1, and horizons from 3, where ln ln T is positive.",
 )
-def thompson_bound(effort: Effort) -> Finding:
+def thompson_bound(rigour: Rigour) -> Finding:
     """Some C always fits finitely many horizons, so fit it on the first half and test it on the
     rest."""
-    horizon, lines, lasting = effort.either(400, 1000), [], True
+    horizon, lines, lasting = rigour.either(400, 1000), [], True
     for means in ("0.3,0.1", "0.7,0.2", "0.8,0.6", "0.99,0.79", "0.99,0.89"):
         instance = Instance(cases.means(means))
-        found = cases.curve("thompson", instance.world, horizon, effort)
+        found = cases.curve("thompson", instance.world, horizon, rigour)
         pulls, regrets = found.pulls[3:], found.ceiling()[3:]
         constant = instance.least_constant(formulas.THOMPSON, pulls, regrets)
         if constant is None:

@@ -4,7 +4,7 @@ can support these claims but cannot refute them."""
 from banditproof.proofs import cases
 from banditproof.proofs.cases import PLAIN
 from banditproof.proofs.contests import Contest, by_simulation, exactly, support
-from banditproof.proofs.verdicts import REPORT, Effort, Finding, claim
+from banditproof.proofs.verdicts import REPORT, Finding, Rigour, claim
 
 _BATCH = 10
 
@@ -17,14 +17,14 @@ _BATCH = 10
     "The report names no instance or horizon for these experiments, so a loss on ours leaves the "
     "claim open. We chose the instances of its tables, and the horizon.",
 )
-def discrete_beats_beta(effort: Effort) -> Finding:
-    discrete, horizon = "discrete_thompson", effort.either(150, 400)
+def discrete_beats_beta(rigour: Rigour) -> Finding:
+    discrete, horizon = "discrete_thompson", rigour.either(150, 400)
     return support(
-        [exactly(discrete, PLAIN, cases.means(means), horizon, effort) for means in cases.REPORTED],
+        [exactly(discrete, PLAIN, cases.means(means), horizon, rigour) for means in cases.REPORTED],
         "The first cases have means on the grid, and those beyond the claim do not.",
         [
-            exactly(discrete, PLAIN, cases.means("0.805,0.605"), horizon, effort),
-            by_simulation(discrete, PLAIN, cases.means("0.994,0.986"), 20_000, effort, 1024),
+            exactly(discrete, PLAIN, cases.means("0.805,0.605"), horizon, rigour),
+            by_simulation(discrete, PLAIN, cases.means("0.994,0.986"), 20_000, rigour, 1024),
         ],
     )
 
@@ -38,12 +38,12 @@ def discrete_beats_beta(effort: Effort) -> Finding:
     "of 10 on the instances of tables 4 to 8, and call it promising if batching adds less than "
     "one batch of wrong pulls.",
 )
-def batches_promising(effort: Effort) -> Finding:
-    batched, horizon = f"batch({PLAIN}, {_BATCH})", effort.either(60, 120)
+def batches_promising(rigour: Rigour) -> Finding:
+    batched, horizon = f"batch({PLAIN}, {_BATCH})", rigour.either(60, 120)
     contests = []
     for means in cases.REPORTED_MODERATE + cases.REPORTED_SLUMPING:
         world = cases.means(means)
-        plain, slower = (cases.curve(text, world, horizon, effort) for text in (PLAIN, batched))
+        plain, slower = (cases.curve(text, world, horizon, rigour) for text in (PLAIN, batched))
         low, high = (side[-1] / world.largest_gap for side in cases.ends(slower.less(plain)))
         text = (
             f"{world}: exact regret {slower.values[-1]:.4f} in batches and {plain.values[-1]:.4f} "
@@ -63,10 +63,10 @@ def batches_promising(effort: Effort) -> Finding:
     "the expected length of a run, and call it promising if it beats plain Thompson where "
     "persistence does, on the instances of tables 4 and 5.",
 )
-def open_loop_promising(effort: Effort) -> Finding:
+def open_loop_promising(rigour: Rigour) -> Finding:
     def against_plain(policy: str, instances: tuple[str, ...]) -> list[Contest]:
-        horizon = effort.either(100, 200)
-        return [exactly(policy, PLAIN, cases.means(means), horizon, effort) for means in instances]
+        horizon = rigour.either(100, 200)
+        return [exactly(policy, PLAIN, cases.means(means), horizon, rigour) for means in instances]
 
     expected_run, doubling = f"open_loop({PLAIN})", f"open_loop({PLAIN}, length=doubling)"
     return support(

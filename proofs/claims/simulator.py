@@ -7,7 +7,7 @@ from banditproof.analysis.registry import EXAMPLES, WRAPPED
 from banditproof.model.numbers.systems import Precise
 from banditproof.montecarlo.simulate import simulate
 from banditproof.proofs import cases
-from banditproof.proofs.verdicts import OURS, Effort, Finding, claim, refuted, supported
+from banditproof.proofs.verdicts import OURS, Finding, Rigour, claim, refuted, supported
 
 _FALSE_ALARM = 0.001
 _HORIZON = 10
@@ -18,22 +18,22 @@ _HORIZON = 10
     OURS,
     "For every policy and wrapper, simulated regret agrees with the exact value.",
 )
-def simulator_matches_exact(effort: Effort) -> Finding:
+def simulator_matches_exact(rigour: Rigour) -> Finding:
     # Each pair takes seconds to compile, so the policies share the wrappers out in turn.
-    share = effort.either(len(EXAMPLES), 3)
+    share = rigour.either(len(EXAMPLES), 3)
     wrapped = [
         form.format(policy)
         for place, form in enumerate(WRAPPED)
         for policy in EXAMPLES[place % share :: share]
     ]
     texts = [*EXAMPLES, *wrapped]
-    world, runs = cases.means("0.45,0.8"), effort.either(400_000, 4_000_000)
+    world, runs = cases.means("0.45,0.8"), rigour.either(400_000, 4_000_000)
     limit = -NormalDist().inv_cdf(_FALSE_ALARM / len(texts) / 2)
     lines, distances = [], {}
     for text in texts:
-        exact = float(cases.curve(text, world, _HORIZON, effort, Precise()).values[-1])
+        exact = float(cases.curve(text, world, _HORIZON, rigour, Precise()).values[-1])
         (found,) = simulate(
-            [read_policy(text)], world, [_HORIZON], runs, threads=effort.threads
+            [read_policy(text)], world, [_HORIZON], runs, threads=rigour.threads
         ).regrets
         distances[text] = (found.mean[0] - exact) / max(found.stderr[0], 1e-15)
         lines.append(

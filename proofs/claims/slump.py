@@ -15,7 +15,7 @@ from banditproof.model.world import FixedMeans
 from banditproof.proofs import cases
 from banditproof.proofs.cases import PERSISTENT, PLAIN
 from banditproof.proofs.contests import Contest, at_horizons, exactly, judge, support
-from banditproof.proofs.verdicts import REPORT, Effort, Finding, claim, supported, undecided
+from banditproof.proofs.verdicts import REPORT, Finding, Rigour, claim, supported, undecided
 
 MAP_HORIZON = 200
 _SLIGHT = 1.25  # the most that "only slightly more" can multiply a regret by
@@ -30,9 +30,9 @@ def _slumps(plain: Policy, persistent: Policy, points: int, threads: int) -> lis
     ]
 
 
-def slump_map(effort: Effort) -> list[MapRow]:
+def slump_map(rigour: Rigour) -> list[MapRow]:
     return _slumps(
-        read_policy(PLAIN), read_policy(PERSISTENT), effort.either(51, 101), effort.threads
+        read_policy(PLAIN), read_policy(PERSISTENT), rigour.either(51, 101), rigour.threads
     )
 
 
@@ -44,10 +44,10 @@ def slump_map(effort: Effort) -> list[MapRow]:
     '(Tables 6 - 8). Between some t_1 and t_2, the regular version performs better." (section 4)',
     "We judge the instances of those tables, and map the set on a grid.",
 )
-def thompson_slump(effort: Effort) -> Finding:
-    horizon, contests = effort.either(600, 2000), []
+def thompson_slump(rigour: Rigour) -> Finding:
+    horizon, contests = rigour.either(600, 2000), []
     for means in cases.REPORTED_SLUMPING:
-        spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, effort)
+        spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         unfinished = (
             ", and has not ended; see slump-ends" if spans and spans[-1][1] == horizon else ""
         )
@@ -56,7 +56,7 @@ def thompson_slump(effort: Effort) -> Finding:
             f"{cases.spans_text(spans)}{unfinished}"
         )
         contests.append(Contest(1 if spans else -1, text, cases.repeat(PLAIN, means, horizon)))
-    rows = slump_map(effort)
+    rows = slump_map(rigour)
     found = [row.means for row in rows if row.worse] or [[math.nan] * 2]
     return judge(
         contests,
@@ -67,10 +67,10 @@ def thompson_slump(effort: Effort) -> Finding:
     )
 
 
-def _example_widens(effort: Effort) -> Contest:
-    horizon, instances = effort.either(600, 2000), cases.REPORTED_SLUMPING
+def _example_widens(rigour: Rigour) -> Contest:
+    horizon, instances = rigour.either(600, 2000), cases.REPORTED_SLUMPING
     lower, higher = (
-        cases.persistence_is_worse(PLAIN, cases.means(means), horizon, effort)
+        cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         for means in instances
     )
     widens = lower and higher and higher[0][0] < lower[0][0] and higher[-1][1] > lower[-1][1]
@@ -90,9 +90,9 @@ def _example_widens(effort: Effort) -> Contest:
     'later than the one of (0.99, 0.79)." (section 4)',
     "We raise one mean at a time on a grid, and allow either end to stay where it is.",
 )
-def slump_widens(effort: Effort) -> Finding:
+def slump_widens(rigour: Rigour) -> Finding:
     lines: dict[tuple[int, float], list[MapRow]] = {}
-    for row in slump_map(effort):
+    for row in slump_map(rigour):
         for fixed in (0, 1):
             lines.setdefault((fixed, row.means[fixed]), []).append(row)
     steps = [(low, high) for line in lines.values() for low, high in pairwise(line) if low.worse]
@@ -107,7 +107,7 @@ def slump_widens(effort: Effort) -> Finding:
         f"Exactly, up to horizon {MAP_HORIZON}, which cuts most ends short: {len(against)} of "
         f"{len(steps)} steps up the grid, in one mean, go against it."
     )
-    contests = [_example_widens(effort)]
+    contests = [_example_widens(rigour)]
     for pair in against[:1]:
         texts = [",".join(map(str, row.means)) for row in pair]
         shown = "; ".join(
@@ -146,7 +146,7 @@ def _given_first_pull(policy: Policy, world: FixedMeans, arm: int, horizon: int)
     "is the better. We chose the horizon, within both slumps of tables 6 to 8. The sentences "
     "between these two give a mechanism, which we do not test.",
 )
-def slump_cause(effort: Effort) -> Finding:
+def slump_cause(rigour: Rigour) -> Finding:
     horizon, contests = 100, []
     for means in cases.REPORTED_SLUMPING:
         for arm, name in enumerate(("better", "worse")):
@@ -173,14 +173,14 @@ def slump_cause(effort: Effort) -> Finding:
     "We judge the instances of those tables, at the last horizon that we compute. For every "
     "instance, see thompson-eventually-better.",
 )
-def slump_ends(effort: Effort) -> Finding:
+def slump_ends(rigour: Rigour) -> Finding:
     quick, slow = cases.REPORTED_SLUMPING
-    horizon = effort.either(600, 2000)
-    spans = cases.persistence_is_worse(PLAIN, cases.means(quick), horizon, effort)
-    last = exactly(PERSISTENT, PLAIN, cases.means(quick), horizon, effort)
+    horizon = rigour.either(600, 2000)
+    spans = cases.persistence_is_worse(PLAIN, cases.means(quick), horizon, rigour)
+    last = exactly(PERSISTENT, PLAIN, cases.means(quick), horizon, rigour)
     powers = range(7, 13)
-    horizons, runs = [10**power for power in powers], effort.either(60_000, 200_000)
-    far = at_horizons(PERSISTENT, PLAIN, cases.means(slow), horizons, effort, runs)
+    horizons, runs = [10**power for power in powers], rigour.either(60_000, 200_000)
+    far = at_horizons(PERSISTENT, PLAIN, cases.means(slow), horizons, rigour, runs)
     behind = [power for power, found in zip(powers, far, strict=True) if found.sign < 0]
     ahead = [power for power, found in zip(powers, far, strict=True) if found.sign > 0]
     opening = f"On means {quick} the slump runs {cases.spans_text(spans)}, exactly."
@@ -200,11 +200,11 @@ def slump_ends(effort: Effort) -> Finding:
     "Slightly more is at most a quarter more regret; the repair measures it against the reward "
     "instead. The first two instances are the report's, and we chose the third.",
 )
-def slump_is_slight(effort: Effort) -> Finding:
+def slump_is_slight(rigour: Rigour) -> Finding:
     horizon, contests, shares = 500, [], []
     for means in (*cases.REPORTED_SLUMPING, "0.99,0.95"):
         world = cases.means(means)
-        plain, persistent = (cases.curve(p, world, horizon, effort) for p in (PLAIN, PERSISTENT))
+        plain, persistent = (cases.curve(p, world, horizon, rigour) for p in (PLAIN, PERSISTENT))
         (plain_low, plain_high), (low, high) = (
             (side[1:] for side in cases.ends(curve)) for curve in (plain, persistent)
         )

@@ -8,7 +8,7 @@ from banditproof.model.policies import binary_thompson
 from banditproof.proofs import cases, formulas
 from banditproof.proofs.algebra import INTERIOR, same, sign, z
 from banditproof.proofs.formulas import mu1, mu2
-from banditproof.proofs.verdicts import REPORT, Effort, Finding, claim, proved_if, refuted
+from banditproof.proofs.verdicts import REPORT, Finding, Rigour, claim, proved_if, refuted
 
 _EXAMPLE = {mu1: sympy.Rational(4, 5), mu2: sympy.Rational(3, 10)}
 
@@ -30,11 +30,11 @@ def _wrong_pull_is_as_stated() -> bool:
     "The report prints no value, so we judge whether the chain gives one. Ours are the limits "
     "1.6228870152... and, with persistence, e - 2.",
 )
-def one_zero_regret(effort: Effort) -> Finding:
-    world, horizon = cases.means("1,0"), effort.either(40, 100)
-    exact = cases.curve("thompson", world, horizon, effort, Rationals()).values
+def one_zero_regret(rigour: Rigour) -> Finding:
+    world, horizon = cases.means("1,0"), rigour.either(40, 100)
+    exact = cases.curve("thompson", world, horizon, rigour, Rationals()).values
     symbol, closed, persistent_limit = one_zero.persistent_closed_form()
-    persistent = cases.curve("persistent(thompson)", world, 12, effort, Rationals()).values[-1]
+    persistent = cases.curve("persistent(thompson)", world, 12, rigour, Rationals()).values[-1]
     with Precise().working():
         stepped, limit = one_zero.thompson_regrets((horizon, None), 120)
         steps_agree, digits = stepped.contains(exact[-1]), limit.str(30, radius=False)
@@ -99,7 +99,7 @@ def _belief(
     "The true means are the two support points, strictly between 0 and 1. We try both priors "
     "that fit the text: two joint hypotheses, and two points for each arm.",
 )
-def binary_submartingale(effort: Effort) -> Finding:
+def binary_submartingale(rigour: Rigour) -> Finding:
     high, low = _EXAMPLE.values()
     joint, separate = (
         f"binary_thompson({high}, {low})",

@@ -5,7 +5,7 @@ import sympy
 from banditproof.proofs import cases, theorems
 from banditproof.proofs.algebra import sign, x, y
 from banditproof.proofs.formulas import mu
-from banditproof.proofs.verdicts import POSTER, Effort, Finding, claim, proved_if
+from banditproof.proofs.verdicts import POSTER, Finding, Rigour, claim, proved_if
 
 _WORLD = cases.means("0.8,0.6")
 
@@ -17,14 +17,14 @@ _WORLD = cases.means("0.8,0.6")
     'depending on the results from the others." (Greedy Policies)',
     "Greedy takes the best posterior mean, from uniform priors. We chose the instance.",
 )
-def greedy_can_stick(effort: Effort) -> Finding:
-    horizon, worse = effort.either(200, 800), sympy.Rational(min(_WORLD.means))
+def greedy_can_stick(rigour: Rigour) -> Finding:
+    horizon, worse = rigour.either(200, 800), sympy.Rational(min(_WORLD.means))
     # base^lead is a martingale for these bases.
     bases = sympy.solve(mu * x + (1 - mu) / x - 1, x)
     ruin = min(base.subs(mu, worse) for base in bases)
     never = worse * (1 - ruin) / 2
     wins, losses = x + y, x
-    chances = cases.curve("greedy", _WORLD, horizon, effort).arm_chances
+    chances = cases.curve("greedy", _WORLD, horizon, rigour).arm_chances
     assert chances is not None
     return proved_if(
         f"On {_WORLD}, it never pulls the best arm with chance at least {never}.",
@@ -76,7 +76,7 @@ def _first_draw_is_larger(s1: int, f1: int, s2: int, f2: int) -> sympy.Expr:
     "With probability 1, a best arm is pulled infinitely often, and the chance that the next "
     "pull is of an inferior arm tends to 0.",
 )
-def thompson_never_sticks(effort: Effort) -> Finding:
+def thompson_never_sticks(rigour: Rigour) -> Finding:
     mean = _beta_moment(1)
     variance = _beta_moment(2) - mean**2
     return proved_if(

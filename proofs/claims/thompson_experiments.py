@@ -12,7 +12,7 @@ from banditproof.proofs.cases import PERSISTENT, PLAIN
 from banditproof.proofs.claims.slump import MAP_HORIZON, slump_map
 from banditproof.proofs.contests import SURE, Contest, by_simulation, judge, support
 from banditproof.proofs.evaluation import Instance
-from banditproof.proofs.verdicts import REPORT, Effort, Finding, cited, claim, undecided
+from banditproof.proofs.verdicts import REPORT, Finding, Rigour, cited, claim, undecided
 
 
 @claim(
@@ -23,16 +23,16 @@ from banditproof.proofs.verdicts import REPORT, Effort, Finding, cited, claim, u
     "Consistently means that it is worse at no horizon computed. Most means more than half of an "
     "even grid of pairs of means.",
 )
-def thompson_better(effort: Effort) -> Finding:
-    horizon, contests = effort.either(500, 1000), []
+def thompson_better(rigour: Rigour) -> Finding:
+    horizon, contests = rigour.either(500, 1000), []
     for means in cases.REPORTED_MODERATE:
-        spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, effort)
+        spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         text = (
             f"means {means}: up to horizon {horizon}, it is worse {cases.spans_text(spans)} (exact)"
         )
         contests.append(Contest(-1 if spans else 1, text, cases.repeat(PLAIN, means, horizon)))
-        contests.append(by_simulation(PERSISTENT, PLAIN, cases.means(means), 10_000, effort))
-    rows = slump_map(effort)
+        contests.append(by_simulation(PERSISTENT, PLAIN, cases.means(means), 10_000, rigour))
+    rows = slump_map(rigour)
     clear = sum(not row.worse for row in rows)
     text = (
         f"up to horizon {MAP_HORIZON}, it is never worse on {clear} of {len(rows)} grid instances "
@@ -50,12 +50,12 @@ def thompson_better(effort: Effort) -> Finding:
     "This is the half on Thompson sampling. To match is to reach the bound's constant in the "
     "limit, which follows from thompson-bound as it holds for every eps > 0.",
 )
-def thompson_matches_lower_bound(effort: Effort) -> Finding:
-    lines, near, runs = [], True, effort.either(4000, 40_000)
+def thompson_matches_lower_bound(rigour: Rigour) -> Finding:
+    lines, near, runs = [], True, rigour.either(4000, 40_000)
     for means in ("0.8,0.6", "0.7,0.2"):
         world, pulls = cases.means(means), np.array([10**8, 10**12])
         samples = simulate_skipping(
-            [read_policy(PLAIN)], world, pulls, runs, threads=effort.threads, keep_runs=True
+            [read_policy(PLAIN)], world, pulls, runs, threads=rigour.threads, keep_runs=True
         ).samples
         assert samples is not None
         slopes = np.diff(samples[0], axis=0)[0] / math.log(10**4)
@@ -89,22 +89,22 @@ def thompson_matches_lower_bound(effort: Effort) -> Finding:
     "end. We chose the instances and horizons, and chose (0.99, 0.95, 0.94, 0.93, 0.92) because "
     "it slumps.",
 )
-def two_arms_generalise(effort: Effort) -> Finding:
+def two_arms_generalise(rigour: Rigour) -> Finding:
     contests = []
     for moderate, high, horizon in (
         ("0.8,0.6,0.4", "0.99,0.89,0.85", 300),
         ("0.8,0.6,0.5,0.4,0.2", "0.99,0.95,0.94,0.93,0.92", 1000),
     ):
         contests += [
-            by_simulation(PERSISTENT, PLAIN, cases.means(moderate), 1000, effort, 5000),
-            by_simulation(PLAIN, PERSISTENT, cases.means(high), horizon, effort, 20_000),
+            by_simulation(PERSISTENT, PLAIN, cases.means(moderate), 1000, rigour, 5000),
+            by_simulation(PLAIN, PERSISTENT, cases.means(high), horizon, rigour, 20_000),
             by_simulation(
-                "persistent(egreedy)", "egreedy", cases.means(moderate), 10_000, effort, 5000
+                "persistent(egreedy)", "egreedy", cases.means(moderate), 10_000, rigour, 5000
             ),
         ]
     spread = cases.means("0.99,0.89,0.87,0.85,0.8")
     return support(
         contests,
         "The last case is another instance with high means, spread more widely.",
-        [by_simulation(PLAIN, PERSISTENT, spread, 300, effort, 20_000)],
+        [by_simulation(PLAIN, PERSISTENT, spread, 300, rigour, 20_000)],
     )

@@ -1,9 +1,9 @@
 """What the scripts share."""
 
-from banditproof.proofs.verdicts import Effort
+from banditproof.proofs.verdicts import Rigour
 from banditproof.proofs.verify import verdict_rows
 
-EFFORT = Effort()
+EFFORT = Rigour()
 
 
 def judge(*claims: str) -> None:

@@ -9,7 +9,6 @@ Let P_j(x) be arm j's posterior and B_j(x) its chance of a draw below x. Draws c
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -22,6 +21,7 @@ from banditproof.model.numbers.beta_float import gauss_legendre, integrate
 from banditproof.model.numbers.real import Real, rational
 from banditproof.model.policies.discrete_thompson import compiled
 from banditproof.model.policy import Policy, call_text
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Decisions, Effort, Rows, Rule, Scores
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import Number, Numbers
@@ -91,7 +91,7 @@ class _DiscreteThompson(Rule):
         return compiled.rows(self._tables, self.even_ties)
 
     @cached_property
-    def _tables(self) -> Any:
+    def _tables(self) -> RuleParams:
         return compiled.tables(self.support)
 
     def check(self, world: World, horizon: int, batched: bool) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def tables(support: Sequence[Fraction]) -> Tables:
 
 
 @outlined
-def _likelihoods(wins: float, losses: float, logs: Any, out: Any) -> None:
+def _likelihoods(wins: float, losses: float, logs: np.ndarray, out: np.ndarray) -> None:
     """The heads' sums are exact, so a level loses nothing when the largest is taken from it."""
     size, tops = logs.shape[1], spread(-math.inf)
     for x in range(0, size, WIDTH):
@@ -65,7 +65,7 @@ def _likelihoods(wins: float, losses: float, logs: Any, out: Any) -> None:
 
 
 @jitable
-def _tails(wins: float, losses: float, logs: Any, x: int) -> Any:
+def _tails(wins: float, losses: float, logs: np.ndarray, x: int) -> tuple[float, float]:
     size = logs.shape[1]
     return load(logs, 3 * size + x) * wins + load(logs, 4 * size + x) * losses
 
@@ -81,7 +81,7 @@ def scores(given: Tables, arms: int, even_ties: bool) -> Scores:
 
 
 @jitable
-def _renew(record: Any, wins: float, losses: float, params: RuleParams) -> None:
+def _renew(record: np.ndarray, wins: float, losses: float, params: RuleParams) -> None:
     """A record is a vector (wins, pulls + 1, updates, total weight), then a vector of the weight
     before each column, then the weights."""
     factors, logs, period = params
@@ -102,7 +102,7 @@ def _renew(record: Any, wins: float, losses: float, params: RuleParams) -> None:
 
 
 @jitable
-def _pick(record: Any, size: int, fraction: float) -> float:
+def _pick(record: np.ndarray, size: int, fraction: float) -> float:
     """Invert the distribution function: count the points whose running weight is not enough."""
     rest, passed = fraction * record[3] - load(record, WIDTH), spread(0.0)
     for x in range(0, size, WIDTH):
@@ -113,13 +113,13 @@ def _pick(record: Any, size: int, fraction: float) -> float:
 
 @jitable
 def _draw(
-    wins: Any,
-    losses: Any,
+    wins: np.ndarray,
+    losses: np.ndarray,
     t: float,
-    keys: Any,
+    keys: np.ndarray,
     runs: int,
-    scores: Any,
-    scratch: Any,
+    scores: np.ndarray,
+    scratch: np.ndarray,
     params: RuleParams,
 ) -> float:
     size = params[0].shape[1]
@@ -151,7 +151,7 @@ def rows(given: Tables, even_ties: bool) -> Rows:
 
 
 @outlined
-def _posterior(wins: int, pulls: int, params: RuleParams, out: Any) -> None:
+def _posterior(wins: int, pulls: int, params: RuleParams, out: np.ndarray) -> None:
     logs = params[0]
     _likelihoods(float(wins), float(pulls - wins), logs, out)
     sums = spread(0.0)

@@ -8,10 +8,10 @@ The carry is that of `recurrence`, and then the peak.
 """
 
 import math
-from typing import Any
 
 from banditproof.model.compiled.jit import jitable, outlined
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import TINY, UNIT
 from banditproof.model.policies.thompson import recurrence
 from banditproof.model.policies.thompson.recurrence import SCALE
@@ -40,7 +40,7 @@ def _signed_smaller(carry: PairCarry, counts: PairCounts, t: float, params: Rule
 
 @jitable
 def _advance(
-    carry: PairCarry, counts: PairCounts, second: Any, reward: Any, params: RuleParams
+    carry: PairCarry, counts: PairCounts, second: Value, reward: Value, params: RuleParams
 ) -> PairCarry:
     base, offset, h, depth, peak = carry
     _, offset, h, _ = recurrence.advance((base, offset, h, 0.0), counts, second, reward, params)

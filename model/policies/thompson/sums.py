@@ -15,6 +15,7 @@ So the error is small beside 1 - g, and beside the first row's g.
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -83,7 +84,7 @@ def _gamma_table(base: Fraction, power: int, length: int) -> np.ndarray:
 
 
 @jitable
-def _three(tables: _Tables, kinds: Any, i: int, j: int, k: int) -> tuple[Double, float]:
+def _three(tables: _Tables, kinds: Sequence[int], i: int, j: int, k: int) -> tuple[Double, float]:
     """The product of the entries for i pulls, j wins and k losses: its mantissa and exponent."""
     x, y = (kinds[0], np.uint64(i)), (kinds[1], np.uint64(j))
     z = (kinds[2], np.uint64(tables.last - k))
@@ -93,7 +94,7 @@ def _three(tables: _Tables, kinds: Any, i: int, j: int, k: int) -> tuple[Double,
 
 
 @jitable
-def _step(tables: _Tables, counts: Any, kind: int) -> Double:
+def _step(tables: _Tables, counts: np.ndarray, kind: int) -> Double:
     """How far g moves when this count rises: h over that shape, as in `recurrence`."""
     s0, f0, s1, f1 = int(counts[0]), int(counts[1]), int(counts[2]), int(counts[3])
     first = _three(tables, (_AB, _A, _B), s0 + f0, s0 + (kind == _A), f0 + (kind == _B))
@@ -108,7 +109,7 @@ def _step(tables: _Tables, counts: Any, kind: int) -> Double:
 
 
 @outlined
-def _move_anchor(anchor: Any, target: Any, tables: _Tables) -> Double:
+def _move_anchor(anchor: np.ndarray, target: Sequence[int], tables: _Tables) -> Double:
     """Walk the anchor (four counts, and g less its first value) to `target`; return g."""
     moved = (anchor[4], anchor[5])
     for rising in range(2):  # falling first keeps the walk inside the tables
@@ -125,7 +126,9 @@ def _move_anchor(anchor: Any, target: Any, tables: _Tables) -> Double:
 
 
 @outlined
-def _tabulate(tables: _Tables, kinds: Any, firsts: Any, length: int, out: Any) -> None:
+def _tabulate(
+    tables: _Tables, kinds: Sequence[int], firsts: Sequence[int], length: int, out: np.ndarray
+) -> None:
     """Products of three tables' entries, from those at `firsts`. The second entry moves up and the
     third down, as wins replace losses. `out` takes a row of mantissas and one of exponents."""
     heads, tails, exponents = tables.heads, tables.tails, tables.exponents
@@ -145,7 +148,7 @@ def _tabulate(tables: _Tables, kinds: Any, firsts: Any, length: int, out: Any) -
 
 
 @jitable
-def _terms(scratch: Any, row: int, column: int, mantissa: float, exponent: float) -> Any:
+def _terms(scratch: np.ndarray, row: int, column: int, mantissa: float, exponent: float) -> Any:
     """T for one vector of a row, given the row's factor."""
     stride = scratch.shape[1]
     across, along = _COLUMN * stride + column, _DIAGONAL * stride + row + column
@@ -173,7 +176,9 @@ def _open_block(block: StateBlock, rows: int, scratch: np.ndarray, tables: _Tabl
 
 
 @jitable
-def _sum_first_row(block: StateBlock, steps: Any, scratch: np.ndarray, tables: _Tables) -> None:
+def _sum_first_row(
+    block: StateBlock, steps: np.ndarray, scratch: np.ndarray, tables: _Tables
+) -> None:
     """From the right while g is above 1/2, and the rest from the left."""
     pulls, other_pulls, least, columns, other_least = block
     heads, tails, other_losses = scratch[_SUMS], scratch[_SUMS + 1], other_pulls - other_least
