@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from banditproof.analysis.loading import load_names
 from banditproof.analysis.options import OPTIONS, Options, Topic, about, attribute_of, read_options
 from banditproof.analysis.policy_text import read_policy
 from banditproof.model import arm_lists, containers, limits, values
@@ -169,7 +168,7 @@ def read_question(horizon: Numbers, options: Options) -> Question:
         method if system == "float" else "exact",
         _number_system(system, read.pop("digits"), read.pop("tolerance"), worlds),
         threads=read_threads(read.pop("threads")),
-        names=load_names(read["files"]),
+        names=_names_in(read["files"]),
         **read,
     )
     if method == "simulate":
@@ -189,3 +188,11 @@ def _number_system(system: str, digits: int, tolerance: float, worlds: list[Worl
         "precise": Precise(digits),
         "symbolic": Symbolic(tuple(dict.fromkeys(symbols))),
     }[system]
+
+
+def _names_in(files: list[str]) -> dict[str, Unread]:
+    if not files:
+        return {}
+    from banditproof.analysis.loading import load_names  # slow to load, and seldom needed
+
+    return load_names(files)

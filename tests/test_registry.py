@@ -3,7 +3,7 @@
 import pytest
 
 import banditproof as bp
-from banditproof import makers
+from banditproof import public
 from banditproof.analysis.policy_text import read_policy
 from banditproof.analysis.registry import POLICIES, WRAPPERS
 from banditproof.cli.main import run
@@ -24,4 +24,4 @@ def test_help_lists_them_all(capsys):
 
 
 def test_type_checkers_see_the_present_registry():
-    assert makers.STUB.read_text() == makers.stub(), "run python -m banditproof.makers"
+    assert public.STUB.read_text() == public.stub(), "run python -m banditproof.public"

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from banditproof.api import compare, limit, verify
 from banditproof.model.kinds import Unread
 from banditproof.model.values import Number
 from banditproof.progress import shown
+from banditproof.questions.checking import verify
+from banditproof.questions.long_run import limit
+from banditproof.questions.regrets import compare
 from banditproof.results.bounds import Bounds
 from banditproof.results.regrets import Regrets
 from banditproof.results.result import Result

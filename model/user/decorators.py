@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from banditproof.model.policy import Policy, as_made, call_text
+from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.user.definitions import (
     ChoiceDefinition,
@@ -102,10 +102,3 @@ def length_rule(function: Callable[..., Any]) -> Callable[..., Length]:
 
     maker = Maker(user, make)
     return maker
-
-
-def as_length(given: Any) -> Length | None:
-    """`given` as a rule, if it is one: made, decorated, or a plain function."""
-    if callable(given):
-        given = as_made(given if hasattr(given, "user_rule") else length_rule(given))
-    return given if isinstance(given, Length) else None

@@ -10,7 +10,7 @@ from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.kinds import Unread, Value
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
-from banditproof.model.user.decorators import as_length
+from banditproof.model.user.lengths import as_length
 from banditproof.model.wrappers.commitment import Commitment, Ratio
 
 

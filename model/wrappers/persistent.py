@@ -8,7 +8,7 @@ from banditproof.model.compiled.primitives import where
 from banditproof.model.errors import BanditError
 from banditproof.model.kinds import Unread, Value
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
-from banditproof.model.user.decorators import as_length
+from banditproof.model.user.lengths import as_length
 from banditproof.model.values import Number
 from banditproof.model.wrappers.commitment import Commitment
 

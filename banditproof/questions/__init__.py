@@ -1,0 +1,1 @@
+"""The questions that users ask. Each command calls the function of the same name."""
