@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 
 from banditproof.analysis.registry import BUILT_IN
@@ -22,7 +23,7 @@ def read_policy(given: Unread, names: Mapping[str, Unread] | None = None) -> Pol
         return as_policy(given)
     if len(given) > limits.TEXT_LENGTH:
         raise TooLargeError(f"policy text can be at most {limits.TEXT_LENGTH:,} characters long")
-    parser = _Parser(given, {**BUILT_IN, **(names or {})})
+    parser = _Parser(given, names or {})
     policy = parser.value(0, named=True)
     parser.expect("")
     return as_policy(policy)
@@ -37,9 +38,9 @@ def may_plan(text: str) -> bool:
 
 
 class _Parser:
-    def __init__(self, text: str, names: dict[str, Unread]) -> None:
+    def __init__(self, text: str, names: Mapping[str, Unread]) -> None:
         self.shown = " ".join(text.split())[:80]
-        self.names = {name.lower(): meaning for name, meaning in names.items()}
+        self.names = ChainMap({name.lower(): meaning for name, meaning in names.items()}, BUILT_IN)
         tokens = (token.strip() for token in _TOKEN.findall(text))
         self.tokens = ["", "", *reversed([token for token in tokens if token])]
 
