@@ -68,7 +68,7 @@ def replay(hypothesis: Hypothesis, runs: Runs) -> Iterator[Step]:
     machine = Machine(policy.layers(arms, horizon), start, horizon, Floats())
     states, everyone = machine.start(count), np.arange(count)
     # Twins of the runs split near ties in other ways, to show what the layers make of that.
-    twins = [machine.start(count) for _ in range(2 if machine.layers else 0)]
+    twins = [machine.start(count), machine.start(count)] if machine.layers else []
     last_tie = np.zeros((arms, count), bool)  # as the rule left it when it was last asked
     sequences, history = np.zeros((arms, count), np.uint64), np.zeros(count, np.uint64)
     fine = magnify(machine.layers)

@@ -82,7 +82,7 @@ class Audit(Result[AuditRow]):
         if row.factory_seed is not None:
             return [f"With seed {row.factory_seed} and {_history(row)}, {row.fault}."]
         if not row.passed:
-            steered = " that were told of those pulls whatever they selected" * bool(row.steered)
+            steered = " that were told of those pulls whatever they selected" if row.steered else ""
             tries = "the one try" if row.tries == 1 else f"{row.tries:,} tries"
             return [
                 f"This is not {row.policy}: {row.fault}.",
@@ -92,7 +92,7 @@ class Audit(Result[AuditRow]):
         ties = f" At {row.unjudged:,} near ties, any split of the tied arms was accepted."
         return [
             f"Compared {row.choices:,} choices, in runs of up to {row.horizon:,} pulls, with the "
-            f"exact chances.{ties * bool(row.unjudged)} Correct code fails with chance at most "
+            f"exact chances.{ties if row.unjudged else ''} Correct code fails with chance at most "
             f"{self.settings['alpha']:g}.",
             _power(row),
         ]

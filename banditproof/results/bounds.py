@@ -116,7 +116,7 @@ class Bounds(Result["BoundRow"]):
             values = np.array(
                 [row.instance.value(row.source.expression, h, constant) for h in shown]
             )
-            name = row.bound + " (negative)" * (row.value < 0)
+            name = f"{row.bound} (negative)" if row.value < 0 else row.bound
             if fitted:
                 name += f", C = {_short(constant)}"
             ax.plot(

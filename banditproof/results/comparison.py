@@ -16,8 +16,8 @@ _MOST_SPANS = 6
 
 def _spans(spans: list[list[int]], unit: str) -> str:
     texts = [f"at {unit} {a}" if a == b else f"from {unit} {a} to {b}" for a, b in spans]
-    more = f", and in {len(texts) - _MOST_SPANS} more spans" * (len(texts) > _MOST_SPANS)
-    return " and ".join(texts[:_MOST_SPANS]) + more
+    shown, left = " and ".join(texts[:_MOST_SPANS]), len(texts) - _MOST_SPANS
+    return f"{shown}, and in {left} more spans" if left > 0 else shown
 
 
 class Comparison(PlannedResult[CompareRow]):

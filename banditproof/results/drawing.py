@@ -48,7 +48,8 @@ def panelled(panels: list[Any], draw: Callable[[Axes, Any], None], log_x: bool) 
 
 def literal(text: str) -> str:
     """Text that matplotlib will neither typeset as mathematics nor hide from a legend."""
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+    escaped = text.replace("$", r"\$")
+    return " " + escaped if text.startswith("_") else escaped
 
 
 def style(series: int) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Regrets(PlannedResult[RegretRow]):
         """A panel for each world, or for each world and horizon."""
         from banditproof.results import drawing
 
-        places = [(row.world, row.horizon * each_horizon) for row in self.rows]
+        places = [(row.world, row.horizon if each_horizon else None) for row in self.rows]
         panels = [
             [row for row, own in zip(self.rows, places, strict=True) if own == place]
             for place in dict.fromkeys(places)
@@ -72,16 +72,15 @@ class Regrets(PlannedResult[RegretRow]):
         curves = [row.curve for row in longest.values()]
         mixed = len({curve.method for curve in curves}) > 1
         for series, row in enumerate(longest.values()):
-            label = row.policy + f", {row.world}" * (len(worlds) > 1)
-            drawing.draw_curve(
-                ax, row.curve, label + f" ({drawing.how([row.curve])})" * mixed, series
-            )
+            label = f"{row.policy}, {row.world}" if len(worlds) > 1 else row.policy
+            if mixed:
+                label += f" ({drawing.how([row.curve])})"
+            drawing.draw_curve(ax, row.curve, label, series)
         ends = at_planned_horizons(rows)
         for series, line in enumerate(longest):
             if marked := {x.horizon: x.curve for x in ends if (x.world, x.policy) == line}:
                 drawing.mark_table(ax, marked, series)
         ax.set_ylabel("Expected regret")
         ax.set_ylim(bottom=0)
-        drawing.title(
-            ax, f"{rows[0].world}: " * (len(worlds) == 1) + drawing.how(curves) + drawing.plan(rows)
-        )
+        method = drawing.how(curves) + drawing.plan(rows)
+        drawing.title(ax, f"{rows[0].world}: {method}" if len(worlds) == 1 else method)

@@ -22,7 +22,8 @@ class Sweeps(Regrets):
         places, lines = self.settings["swept"], defaultdict(list)
         for row in self.rows:
             name, value = places[row.policy] if places else (row.policy, row.world.largest_gap)
-            label = f"{name}, " + f"{row.world}, " * bool(places) + f"horizon {row.horizon}"
+            subject = f"{name}, {row.world}" if places else name
+            label = f"{subject}, horizon {row.horizon}"
             lines[label].append(
                 (value if isinstance(value, str) else float(value), row.regret, row.low, row.high)
             )

@@ -29,7 +29,7 @@ class Tuning(Result[TuneRow]):
             "regret": tables.rounded(row.regret, row.low, row.high),
             **({} if row.exact else tables.accuracy(row.method, row.regret, row.low, row.high)),
             **method_cell(row.method, row.runs),
-            "best": "best" * row.best,
+            "best": "best" if row.best else "",
             "exact": row.exact or "",
         }
 
@@ -45,10 +45,10 @@ class Tuning(Result[TuneRow]):
             close = [
                 str(r.value) for r in rows if r is not best and (r.low or 0) <= (best.high or 0)
             ]
-            notes.append(
-                f"On {best.world} at horizon {best.horizon}, {best.policy} is the best tried."
-                + f" Its interval overlaps those of {', '.join(close)}." * bool(close)
-            )
+            note = f"On {best.world} at horizon {best.horizon}, {best.policy} is the best tried."
+            if close:
+                note += f" Its interval overlaps those of {', '.join(close)}."
+            notes.append(note)
         return notes + approximate_note(self.rows)
 
     def draw(self, ax: "Axes") -> None:

@@ -13,6 +13,6 @@ def optimal_value(problem: Problem, tolerance: float, threads: int) -> tuple[flo
     if len(problem.priors) > 2:
         value, rounding, cut = solve_in_floats(problem, threads), 3 * rounding, 0.0
     else:
-        cut = max(0.9 * (tolerance - 2 * rounding), tolerance / 10) * bool(problem.horizon)
+        cut = max(0.9 * (tolerance - 2 * rounding), tolerance / 10) if problem.horizon else 0.0
         value = Band(problem, cut or 1).solve(threads)
     return value, value - rounding, value + rounding + cut

@@ -139,9 +139,10 @@ def _draw(
             best = max(best, scores[arm, run])
         for arm in range(len(wins)):
             sharing += scores[arm, run] == best
-        for arm in range(len(wins) if sharing > 1 else 0):
-            if scores[arm, run] == best:
-                scores[arm, run] = _pick(records[arm, run], size, uniform(keys[run], arm))
+        if sharing > 1:
+            for arm in range(len(wins)):
+                if scores[arm, run] == best:
+                    scores[arm, run] = _pick(records[arm, run], size, uniform(keys[run], arm))
     return 0.0
 
 
