@@ -1,5 +1,6 @@
 """Exact answers on single cases, for the checks."""
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
@@ -24,6 +25,8 @@ REPORTED_MODERATE = ("0.7,0.2", "0.8,0.6")  # tables 4 and 5
 REPORTED_SLUMPING = ("0.99,0.79", "0.99,0.89")  # tables 6 to 8
 REPORTED = tuple(dict.fromkeys(REPORTED_EGREEDY + REPORTED_MODERATE + REPORTED_SLUMPING))
 PLAIN, PERSISTENT = "thompson", "persistent(thompson)"
+REPORTED_HORIZON = 10_000  # where tables 1 to 7 end
+_NARROW_PULLS, _LONG_TOLERANCE = 1000, 1e-3
 
 
 def means(text: str) -> FixedMeans:
@@ -37,7 +40,18 @@ def typed(world: FixedMeans) -> str:
 def curve(
     policy: str, world: World, horizon: int, rigour: Rigour, numbers: NumberSystem | None = None
 ) -> Curve:
-    return _curve(read_policy(policy), world, horizon, numbers or Floats(), rigour.threads)
+    if numbers or horizon < REPORTED_HORIZON:
+        return _curve(read_policy(policy), world, horizon, numbers or Floats(), rigour.threads)
+    # Early differences can be far smaller than a long curve's tolerance.
+    early = curve(policy, world, _NARROW_PULLS, rigour)
+    whole = curve(policy, world, horizon, rigour, Floats(_LONG_TOLERANCE))
+    middle, low, high = (
+        np.append(narrow, wide[len(narrow) :])
+        for narrow, wide in zip(
+            (early.values, *ends(early)), (whole.values, *ends(whole)), strict=True
+        )
+    )
+    return replace(whole, values=middle, low=low, high=high)
 
 
 @lru_cache(maxsize=256)  # several claims rest on the same curves
@@ -56,7 +70,14 @@ def persistence_is_worse(policy: str, world: World, horizon: int, rigour: Rigour
 
 def repeat(policy: str, means: str, horizon: int) -> str:
     """The command that compares a policy with its persistent version."""
-    return f"compare '{policy}' 'persistent({policy})' --means {means} --horizon {horizon}"
+    return f"compare '{policy}' 'persistent({policy})' --means {means} {exactly_to(horizon)}"
+
+
+def exactly_to(horizon: int) -> str:
+    """The options that give the exact curve which a check used."""
+    if horizon < REPORTED_HORIZON:
+        return f"--horizon {horizon}"
+    return f"--horizon {horizon} --method exact --tolerance {_LONG_TOLERANCE}"
 
 
 def spans_text(spans: list[Span]) -> str:

@@ -56,7 +56,7 @@ def exactly(
     low, high = (side[pull] for side in cases.ends(second.less(first)))
     place = f"pull {pull} of {horizon}" if at else f"horizon {horizon}"
     regrets = f"exact {first.values[pull]:.4f} and {second.values[pull]:.4f}"
-    options = f"--horizon {horizon} --curve" if at else f"--horizon {horizon}"
+    options = f"{cases.exactly_to(horizon)} --curve" if at else cases.exactly_to(horizon)
     return _contest(better, worse, world, place, (low, high), regrets, options)
 
 

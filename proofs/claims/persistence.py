@@ -117,14 +117,17 @@ def egreedy_eventually_better(rigour: Rigour) -> Finding:
     "ties go to the first arm, which in the tables is the best.",
 )
 def egreedy_always_better(rigour: Rigour) -> Finding:
-    horizon, persistent = rigour.either(450, 1000), f"persistent({_ARGMAX})"
+    horizon, persistent = rigour.either(450, cases.REPORTED_HORIZON), f"persistent({_ARGMAX})"
     contests = []
     for means in cases.REPORTED_EGREEDY:
         world = cases.means(means)
         contests.append(_never_worse(_ARGMAX, means, horizon, rigour))
         contests.append(exactly(persistent, _ARGMAX, world, 100, rigour))
-        runs = rigour.either(40_000, 400_000)
-        contests += at_horizons(persistent, _ARGMAX, world, [1000, 10_000], rigour, runs)
+        later = [1000, cases.REPORTED_HORIZON]
+        if rigour.thorough:
+            contests += [exactly(persistent, _ARGMAX, world, each, rigour) for each in later]
+        else:
+            contests += at_horizons(persistent, _ARGMAX, world, later, rigour, 40_000)
     others = [_never_worse("egreedy", "0.8,0.6", 1000, rigour)]
     for policy, means in (
         ("egreedy(unpulled=zero)", "0.8,0.6"),

@@ -45,7 +45,7 @@ def slump_map(rigour: Rigour) -> list[MapRow]:
     "We judge the instances of those tables, and map the set on a grid.",
 )
 def thompson_slump(rigour: Rigour) -> Finding:
-    horizon, contests = rigour.either(600, 2000), []
+    horizon, contests = rigour.either(600, cases.REPORTED_HORIZON), []
     for means in cases.REPORTED_SLUMPING:
         spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         unfinished = (
@@ -68,7 +68,7 @@ def thompson_slump(rigour: Rigour) -> Finding:
 
 
 def _example_widens(rigour: Rigour) -> Contest:
-    horizon, instances = rigour.either(600, 2000), cases.REPORTED_SLUMPING
+    horizon, instances = rigour.either(600, cases.REPORTED_HORIZON), cases.REPORTED_SLUMPING
     lower, higher = (
         cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         for means in instances
@@ -175,7 +175,7 @@ def slump_cause(rigour: Rigour) -> Finding:
 )
 def slump_ends(rigour: Rigour) -> Finding:
     quick, slow = cases.REPORTED_SLUMPING
-    horizon = rigour.either(600, 2000)
+    horizon = rigour.either(600, cases.REPORTED_HORIZON)
     spans = cases.persistence_is_worse(PLAIN, cases.means(quick), horizon, rigour)
     last = exactly(PERSISTENT, PLAIN, cases.means(quick), horizon, rigour)
     powers = range(7, 13)

@@ -10,7 +10,7 @@ from banditproof.montecarlo.skipping import simulate_skipping
 from banditproof.proofs import cases, formulas, theorems
 from banditproof.proofs.cases import PERSISTENT, PLAIN
 from banditproof.proofs.claims.slump import MAP_HORIZON, slump_map
-from banditproof.proofs.contests import SURE, Contest, by_simulation, judge, support
+from banditproof.proofs.contests import SURE, Contest, by_simulation, exactly, judge, support
 from banditproof.proofs.evaluation import Instance
 from banditproof.proofs.verdicts import REPORT, Finding, Rigour, cited, claim, undecided
 
@@ -24,14 +24,17 @@ from banditproof.proofs.verdicts import REPORT, Finding, Rigour, cited, claim, u
     "even grid of pairs of means.",
 )
 def thompson_better(rigour: Rigour) -> Finding:
-    horizon, contests = rigour.either(500, 1000), []
+    horizon, contests = rigour.either(500, cases.REPORTED_HORIZON), []
     for means in cases.REPORTED_MODERATE:
         spans = cases.persistence_is_worse(PLAIN, cases.means(means), horizon, rigour)
         text = (
             f"means {means}: up to horizon {horizon}, it is worse {cases.spans_text(spans)} (exact)"
         )
         contests.append(Contest(-1 if spans else 1, text, cases.repeat(PLAIN, means, horizon)))
-        contests.append(by_simulation(PERSISTENT, PLAIN, cases.means(means), 10_000, rigour))
+        at_the_end = exactly if rigour.thorough else by_simulation
+        contests.append(
+            at_the_end(PERSISTENT, PLAIN, cases.means(means), cases.REPORTED_HORIZON, rigour)
+        )
     rows = slump_map(rigour)
     clear = sum(not row.worse for row in rows)
     text = (
