@@ -26,8 +26,9 @@ def run(job: Pass, question: Question, dense: bool = False, keep_runs: bool = Fa
         )
     if not job.exact:
         return Sampler(job.policies, job.world, job.horizons, question, dense, keep_runs).whole()
+    numbers = job.numbers(question)
     curves = [
-        exact_curve(policy, job.world, job.horizons, question.numbers, question.threads, dense)
+        exact_curve(policy, job.world, job.horizons, numbers, question.threads, dense)
         for policy in job.policies
     ]
     common = min((curve.pulls for curve in curves), key=len)

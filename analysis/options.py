@@ -118,7 +118,13 @@ class Options(TypedDict, total=False):
     ]
     tolerance: Annotated[
         Number | None,
-        Option(Topic.NUMBERS, "E", "The widest interval for exact floats.", _tolerance, "1e-9"),
+        Option(
+            Topic.NUMBERS,
+            "E",
+            "The widest interval for exact floats. If not given, auto may widen it.",
+            _tolerance,
+            "1e-9",
+        ),
     ]
     runs: Annotated[
         Number | None,

@@ -1,20 +1,22 @@
 """The one place that chooses between an exact answer and a simulated one.
 
 `--method` decides if it is given. Under `auto` an answer is exact where that is quick, judged from
-counts of states, so that every machine chooses alike. An exact job that cannot fit in memory is
-refused here, before any work.
+counts of states, so that every machine chooses alike; if no tolerance was given, it may widen to
+that end. An exact job that cannot fit in memory is refused here, before any work.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 
+from banditproof.analysis import tolerances
 from banditproof.analysis.question import Question
 from banditproof.exact import all_means, cost, events
 from banditproof.exact.paths.path import Wanted
 from banditproof.model import memory
-from banditproof.model.numbers.systems import Floats, Rationals
+from banditproof.model.numbers.systems import Floats, NumberSystem, Rationals
 from banditproof.model.policy import Policy
 from banditproof.model.world import BetaPrior, FixedMeans, World
 
@@ -34,10 +36,14 @@ class Pass:
     horizons: list[int]
     exact: bool
     nothing_to_lose: bool = False  # the means are equal, so no engine need run
+    tolerance: float | None = None  # if it is wider than the question's
 
     @property
     def horizon(self) -> int:
         return max(self.horizons)
+
+    def numbers(self, question: Question) -> NumberSystem:
+        return Floats(self.tolerance) if self.tolerance else question.numbers
 
 
 def _is_exact(question: Question, is_quick: Callable[[], bool]) -> bool:
@@ -49,7 +55,7 @@ def regret_is_exact(
     world: World,
     question: Question,
     horizon: int,
-    seconds: float = EXACT_SECONDS,
+    seconds: float,
 ) -> bool:
     """One method serves all these policies, so that they compare like with like."""
     job = (world, horizon, question.numbers, seconds)
@@ -64,18 +70,31 @@ def passes(policies: Sequence[Policy], world: World, question: Question, whole: 
     horizons, numbers = sorted(set(question.horizons)), question.numbers
     afresh = any(policy.uses_horizon for policy in policies)
     groups = [[h] for h in horizons] if afresh or not whole else [horizons]
-    is_exact = partial(regret_is_exact, policies, world, question)
+    is_exact = partial(regret_is_exact, policies, world, question, seconds=EXACT_SECONDS)
     split = bisect_left(groups, True, key=lambda group: not is_exact(group[-1]))
-    planned = []
-    for exact, chosen in ((True, groups[:split]), (False, groups[split:])):
-        needless = not exact and question.method == "auto" and not world.largest_gap
-        each = chosen if afresh else [[h for group in chosen for h in group]]
-        planned += [Pass(policies, world, listed, exact, needless) for listed in each if listed]
+    narrow, rest = groups[:split], groups[split:]
+
+    @cache
+    def widened(last: int) -> float | None:
+        """A tolerance for the rest of the groups, as far as this one."""
+        job = (policies, world, question, [*chain(*rest[: last + 1])], EXACT_SECONDS)
+        return tolerances.narrower_than_simulating(*job) if question.may_widen else None
+
+    def gathered(chosen: list[list[int]]) -> list[list[int]]:
+        return chosen if afresh or not chosen else [[*chain(*chosen)]]
+
+    needless = question.method == "auto" and not world.largest_gap
+    wide = 0 if needless else bisect_left(range(len(rest)), True, key=lambda at: not widened(at))
+    planned = [Pass(policies, world, listed, True) for listed in gathered(narrow)]
+    for listed in gathered(rest[:wide]):
+        planned.append(Pass(policies, world, listed, True, tolerance=widened(wide - 1)))
+    planned += [Pass(policies, world, listed, False, needless) for listed in gathered(rest[wide:])]
     if isinstance(numbers, Rationals) and not _best_mean_is_a_fraction(world):
         raise numbers.refusal()  # with many arms, finding out by integrating takes minutes
     if question.method == "exact":
         for policy in policies:
             cost.require_memory(policy, world, horizons[-1], numbers)
+            tolerances.warn_if_slow(policy, world, horizons[-1], numbers)
     return planned
 
 
@@ -100,6 +119,8 @@ def endings_are_exact(
 
     if exact := _is_exact(question, is_quick):
         cost.require_memory(policy, world, horizon, numbers, Wanted.FINAL)
+    if question.method == "exact":
+        tolerances.warn_if_slow(policy, world, horizon, numbers, Wanted.FINAL)
     return exact
 
 

@@ -32,6 +32,11 @@ class Question:
     labels: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     names: Mapping[str, Unread] = field(default_factory=dict)
+    tolerance_is_open: bool = False  # it was left to `auto`
+
+    @property
+    def may_widen(self) -> bool:
+        return self.method == "auto" and self.tolerance_is_open
 
     # These give the other options back as `settings` records them.
     @property
@@ -54,7 +59,9 @@ class Question:
 
     @property
     def tolerance(self) -> float | None:
-        return self.numbers.tolerance if isinstance(self.numbers, Floats) else None
+        if self.may_widen or not isinstance(self.numbers, Floats):
+            return None
+        return self.numbers.tolerance
 
     def policies(self, given: Iterable[Unread]) -> list[tuple[str, Policy]]:
         """Each policy with its label, once every world is known to suit it."""
@@ -169,6 +176,7 @@ def read_question(horizon: Numbers, options: Options) -> Question:
         _number_system(system, read.pop("digits"), read.pop("tolerance"), worlds),
         threads=read_threads(read.pop("threads")),
         names=_names_in(read["files"]),
+        tolerance_is_open=(system, method, options.get("tolerance")) == ("float", "auto", None),
         **read,
     )
     if method == "simulate":

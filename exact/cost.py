@@ -39,8 +39,17 @@ def require_memory(
     memory.require(_enough_to_judge(*_planned(job), Cost(math.inf, memory.capacity())).size)
 
 
-def estimate(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> Cost:
-    return _estimate(*_planned(ExactJob(policy, world, horizon, numbers)))
+def ceiling(
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, wanted: Wanted = Wanted.PULLS
+) -> Cost:
+    path, job = _planned(ExactJob(policy, world, horizon, numbers, wanted))
+    return path.ceiling(job)
+
+
+def estimate(
+    policy: Policy, world: World, horizon: int, numbers: NumberSystem, wanted: Wanted = Wanted.PULLS
+) -> Cost:
+    return _estimate(*_planned(ExactJob(policy, world, horizon, numbers, wanted)))
 
 
 def _planned(job: ExactJob) -> tuple[Path, ExactJob]:

@@ -87,7 +87,9 @@ def test_a_rule_with_only_its_definition_falls_to_the_chain(wrap):
 
 def is_exact(policy, horizon, **world):
     question = read_question(horizon, world or {"means": [0.7, 0.4]})
-    return planner.regret_is_exact([read_policy(policy)], question.worlds[0], question, horizon)
+    return planner.regret_is_exact(
+        [read_policy(policy)], question.worlds[0], question, horizon, planner.EXACT_SECONDS
+    )
 
 
 @pytest.mark.parametrize(

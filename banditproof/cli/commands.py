@@ -242,6 +242,7 @@ def run(study: str, **given: Unread) -> None:
 
 @commands.command()
 @options.together(_into_folder, options.flag("--quick", "Use few runs and few claims."))
+@options.flag("--thorough", "Give the report's tables 1 to 7 exactly.")
 def reproduce(**given: Unread) -> None:
     """Redo every experiment of both sources, as one HTML report."""
     click.echo(banditproof.reproduce(**given))

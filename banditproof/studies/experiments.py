@@ -53,6 +53,9 @@ CURVES = (
     ),
 )
 
+WITHIN_EXACT_REACH = CURVES[:7]
+LONGEST_AT_USUAL_TOLERANCE, TABLE_TOLERANCE = 1000, 1e-3
+
 TUNING = tuple(
     Experiment(
         f"figure-2-{arms}-arms",

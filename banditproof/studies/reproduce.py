@@ -4,10 +4,14 @@ import base64
 import html
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from banditproof.analysis.regret import RegretRow
+from banditproof.model.errors import BanditError
 from banditproof.model.kinds import Unread
+from banditproof.model.numbers.systems import Floats
 from banditproof.model.values import Number
 from banditproof.progress import shown
 from banditproof.questions.checking import verify
@@ -54,15 +58,29 @@ def _shares(runner: Runner, study: Study) -> Shares:
     return Shares(rows, {})
 
 
+def _exactly(runner: Runner, study: Study) -> list[RegretRow]:
+    """Each horizon is a piece of its own, so the short ones keep the usual tolerance."""
+    rows = []
+    for policy, horizon in product(study.policies, study.question.horizons):
+        is_long = horizon > experiments.LONGEST_AT_USUAL_TOLERANCE
+        numbers = Floats(experiments.TABLE_TOLERANCE) if is_long else Floats()
+        question = replace(study.question, method="exact", numbers=numbers, horizons=[horizon])
+        rows += runner.regrets(replace(study, question=question, policies=[policy]))
+    return rows
+
+
 def _sections(
-    runner: Runner, quick: bool, threads: Number | None
+    runner: Runner, quick: bool, thorough: bool, threads: Number | None
 ) -> Iterator[tuple[Experiment, Result, Any]]:
     def read(experiment: Experiment) -> Study:
         lighter = _QUICK if quick and experiment is not experiments.BAYES else {}
         return read_study(experiment.study | lighter, {"threads": threads})
 
     for experiment in experiments.CURVES:
-        regrets = Regrets(runner.regrets(read(experiment)), {})
+        if thorough and experiment in experiments.WITHIN_EXACT_REACH:
+            regrets = Regrets(_exactly(runner, read(experiment)), {})
+        else:
+            regrets = Regrets(runner.regrets(read(experiment)), {})
         yield experiment, regrets, regrets.figure(each_horizon=True)
     slumps = compare(
         "thompson", "persistent(thompson)", grid=41 if quick else 101, horizon=200, threads=threads
@@ -109,13 +127,17 @@ def reproduce(
     output: str | Path,
     *,
     quick: bool = False,
+    thorough: bool = False,
     scheduler: Unread = None,
     threads: Number | None = None,
 ) -> Path:
     """Redo every experiment of both sources in the folder `output`, and return the report's path.
 
     Like a study, it carries on after an interruption. `quick` uses few runs and few claims.
+    `thorough` gives the report's tables 1 to 7 exactly.
     """
+    if quick and thorough:
+        raise BanditError("a report is either --quick or --thorough; leave out one")
     every = (
         *experiments.CURVES,
         _MAP,
@@ -129,7 +151,8 @@ def reproduce(
     with Store(output) as store, connected(scheduler) as client:
         store.check_ours(["report.html", *(name for x in every for name in file_names(x.name))])
         sections = []
-        for experiment, result, figure in _sections(Runner(store, client), quick, threads):
+        runner = Runner(store, client)
+        for experiment, result, figure in _sections(runner, quick, thorough, threads):
             write_tables(store, experiment.name, result)
             if figure:
                 write_plots(store, experiment.name, figure)
@@ -143,7 +166,7 @@ def reproduce(
         contents = "".join(
             f'<li><a href="#{x.name}">{html.escape(x.caption)}</a></li>' for x in every
         )
-        scope = "This quick report uses few runs, and judges only some claims. " * quick
+        scope = "This quick report uses few runs, and judges only some claims. " if quick else ""
         store.write(
             "report.html",
             '<!doctype html><html lang="en"><meta charset="utf-8">'

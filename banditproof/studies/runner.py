@@ -102,7 +102,8 @@ def _pieces_of(policy: Policy, question: Question) -> list[Piece]:
     (world,) = question.worlds
     (job,) = planner.passes([policy], world, question, False)
     if job.exact:
-        return [Piece("whole", policy, replace(question, method="exact"))]
+        asked = replace(question, method="exact", numbers=job.numbers(question))
+        return [Piece("whole", policy, asked)]
     if question.precision or not world.largest_gap:  # no known number of runs to share out
         return [Piece("whole", policy, question)]
     question = replace(question, method="simulate")
