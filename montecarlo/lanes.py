@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import as_integer, where
 from banditproof.model.compiled.randomness import crossed, subkey, uniform
 from banditproof.model.compiled.vectors import aligned_zeros
 from banditproof.model.counts import Counts
@@ -39,7 +39,7 @@ def open_streams(keys: np.ndarray, seed: Any, first_run: int, runs: int) -> None
 @jitable
 def next_luck(key: Any, arm: Any, pulls: Any) -> float:
     """Each arm reads its own stretch of the run's stream, longer than any horizon."""
-    return uniform(key, np.int64(pulls) + (np.int64(arm) << 40))
+    return uniform(key, as_integer(pulls) + (as_integer(arm) << 40))
 
 
 @jitable

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from banditproof.model.compiled.jit import fused
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import COUNTING, as_float, bits_of, float_with, where
 
 _ATANH = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
 _EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 _SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(9, -1, -1))
 _COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(13, -1, -1))
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_ROOT_HALF_BITS = bits_of(math.sqrt(0.5))
+_UP_TO_ONE = bits_of(1.0) - _ROOT_HALF_BITS
+_MANTISSA, _MANTISSA_BITS, _BIAS = np.uint64(2**52 - 1), np.uint64(52), 1023
 _LN2 = math.log(2)
 _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
 
@@ -34,9 +36,9 @@ def _polynomial(x: float, coefficients: Any) -> float:
 @fused
 def fast_log(x: float) -> float:
     """ln x for normal positive x, as e ln 2 + 2 atanh((m - 1)/(m + 1)) where x = m 2^e."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    bits = bits_of(x) + _UP_TO_ONE  # so that m lies between the roots of 1/2 and 2
+    exponent = as_float(bits >> _MANTISSA_BITS) - _BIAS
+    mantissa = float_with((bits & _MANTISSA) + _ROOT_HALF_BITS)
     ratio = (mantissa - 1) / (mantissa + 1)
     return exponent * _LN2 + ratio * _polynomial(ratio * ratio, _ATANH)
 
@@ -47,7 +49,8 @@ def fast_exp(x: float) -> float:
     x = where(x < -708.0, -708.0, where(x > 709.0, 709.0, x))
     exponent = np.rint(x * (1 / _LN2))
     rest = (x - exponent * _LN2_HEAD) - exponent * _LN2_TAIL
-    return _polynomial(rest, _EXP) * np.int64((np.int64(exponent) + 1023) << 52).view(np.float64)
+    power = float_with(bits_of(exponent + (COUNTING + _BIAS)) << _MANTISSA_BITS)
+    return _polynomial(rest, _EXP) * power
 
 
 @fused

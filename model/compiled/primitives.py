@@ -1,11 +1,14 @@
 """Small operations that leave a compiled loop free of branches, so that it vectorises."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+
+from banditproof.model.compiled.jit import jitable
 
 
 def where(condition: Any, yes: Any, no: Any) -> Any:
@@ -27,6 +30,40 @@ def _compiled_where(condition: Any, yes: Any, no: Any) -> Any:
         return _select(condition, yes, no)
 
     return choose
+
+
+# Before AVX-512 no vector instruction converts between floats and 64-bit integers, so a loop that
+# does is run partly one lane at a time. Floats from 2^52 to 2^53 count in their low bits, which
+# lets an addition do the converting.
+COUNTING = 2.0**52
+
+
+@jitable
+def bits_of(x: float) -> np.uint64:
+    return np.float64(x).view(np.uint64)
+
+
+@jitable
+def float_with(bits: np.uint64) -> float:
+    return np.uint64(bits).view(np.float64)
+
+
+def as_integer(count: float) -> np.int64:
+    """`np.int64(count)`, for a whole number from 0 to below 2^52."""
+    return np.int64(count)
+
+
+@overload(as_integer, jit_options={"forceinline": True}, strict=False)
+def _compiled_as_integer(count: types.Type) -> Callable[[float], np.int64]:
+    if isinstance(count, types.Float):
+        return lambda count: np.int64(bits_of(count + COUNTING) ^ bits_of(COUNTING))
+    return lambda count: np.int64(count)
+
+
+@jitable
+def as_float(count: np.uint64) -> float:
+    """`float(count)`, for a whole number from 0 to below 2^52."""
+    return float_with(np.uint64(count) | bits_of(COUNTING)) - COUNTING
 
 
 def element(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:

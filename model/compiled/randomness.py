@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.primitives import bits_of, float_with
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -29,8 +30,8 @@ def subkey(key: Any, counter: Any) -> Any:
 
 @jitable
 def _fraction(bits: Any) -> float:
-    """One of the 2^53 multiples of 2^-53 in [0, 1). The weak low bits are dropped."""
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+    """One of the 2^52 multiples of 2^-52 in [0, 1). The weak low bits are dropped."""
+    return float_with((bits >> np.uint64(12)) | bits_of(1.0)) - 1
 
 
 @jitable
