@@ -1,7 +1,7 @@
 """The one place that chooses an exact path, and runs a job on it."""
 
 from banditproof.exact.flows import Faults, Final
-from banditproof.exact.paths import differences, general, tiles, whole_batches
+from banditproof.exact.paths import differences, general, long_tiles, tiles, whole_batches
 from banditproof.exact.paths.path import ExactJob, Path, See, Wanted
 from banditproof.exact.pulls import Pulls
 from banditproof.model.counts import Counts
@@ -13,6 +13,7 @@ from banditproof.model.world import World
 # Where two support a job, the earlier is the faster. The last supports them all.
 PATHS: list[Path] = [
     differences.Differences(),
+    long_tiles.LongTiles(),
     tiles.Tiles(),
     whole_batches.WholeBatches(),
     general.GeneralChain(),

@@ -31,6 +31,9 @@ class Pulls:
     work: float  # in moves of the chain, or in cells of a tuned path
     peak: float  # the most states in a stage, or on a tuned path the most bytes
     trace: Trace
+    # If states were retired: from this pull on, the most pulls that those retired just before it
+    # may take from each arm, beyond what `arm_chances` says. (pulls, arms)
+    strayed: np.ndarray | None = None
 
 
 def unheeded(pull: int) -> None:

@@ -68,6 +68,10 @@ def exact_regret(
     # Missing mass would have added regret on fixed means, and reward under a prior.
     missing = _running(MARGIN * gap * pulls.dropped, numbers)
     low, high = regret - either_way - missing * (not fixed), regret + either_way + missing * fixed
+    if isinstance(world, FixedMeans) and pulls.strayed is not None:
+        best_arm = int(np.argmin(world.gaps(numbers)))
+        high += _running(MARGIN * gap * pulls.strayed[:, best_arm], numbers)
+        low -= _running(MARGIN * gap * pulls.strayed[:, 1 - best_arm], numbers)
     most = np.maximum(np.arange(len(regret)) * gap * (1 + 4 * UNIT), regret)
     return ExactCurve(regret, pulls.arm_chances, doubtful, low.clip(0), np.minimum(high, most))
 

@@ -71,5 +71,7 @@ def test_the_net_reaches_every_path():
         simulated.add(path := paths.path_for(policy, arms, horizon))
         if path is paths.Path.COMPOSED:
             sources.add(source_for(policy.plan(arms, horizon), arms, policy.layers(arms, horizon)))
+    # The path for long jobs is beyond the oracle, so tests/test_retiring.py holds it to the others.
+    exact.add(planner.path_for(ExactJob(net.read("thompson"), fixed(0.8, 0.6), 1000, Floats())))
     assert (exact, simulated) == (set(planner.PATHS), set(paths.Path))
     assert sources >= set(Source) - (set() if THOROUGH else {Source.FIRST_CHANCES})

@@ -11,8 +11,10 @@ from banditproof.exact.paths.two_arms import Patch, TunedPath
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, unheeded
 from banditproof.exact.state_counts import state_counts
-from banditproof.exact.tuned import sweep, tile
+from banditproof.exact.tuned import tile
 from banditproof.exact.tuned.blocks import Flows
+from banditproof.exact.tuned.sweep import Schedule, Sweep, schedule
+from banditproof.exact.tuned.thrift import Thrift
 from banditproof.model.numbers.accuracy import Form
 
 
@@ -20,26 +22,26 @@ class Tiles(TunedPath):
     def supports(self, job: ExactJob) -> bool:
         if job.wanted is Wanted.FINAL and not job.horizon:  # it reads them off the last pull
             return False
-        fits = two_arms.is_tunable(job) and sweep.schedule(job.policy) is not None
+        fits = two_arms.is_tunable(job) and schedule(job.policy) is not None
         return fits and job.outline.has_rows
 
     def cell_seconds(self, job: ExactJob) -> float:
         return prices.TILE_CELL_SECONDS * job.outline.effort.cell
 
     def ceiling(self, job: ExactJob) -> Cost:
-        slots = _schedule(job).slots
+        slots = self.slots(job)
         cells = state_counts(job.world, job.horizon, True, tile.OVERHEAD).in_all
         size = prices.TILE_STATE_BYTES * two_arms.widest_stage(job)
         return self.priced(job, cells * slots, size * slots)
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
-        tiles = _sweep(job)
+        tiles = self.sweep(job)
         totals = tiles.run(threads, reached)
-        return two_arms.pulls_from(totals, tiles.peak_bytes, _trace(job))
+        return two_arms.pulls_from(totals, tiles.peak_bytes, self.trace(job))
 
     def flows(self, job: ExactJob, threads: int, since: int, see: See) -> Faults:
-        totals = _sweep(job).run(threads, unheeded, (since, see))
-        return two_arms.faults_from(job, totals, _trace(job))
+        totals = self.sweep(job).run(threads, unheeded, (since, see))
+        return two_arms.faults_from(job, totals, self.trace(job))
 
     def final(self, job: ExactJob, threads: int) -> tuple[Final, Faults]:
         patches: list[list[Patch]] = [[] for _ in range(job.horizon + 1)]
@@ -55,19 +57,21 @@ class Tiles(TunedPath):
 
         return two_arms.final_from(patches, self.flows(job, threads, job.horizon - 1, last_pull))
 
+    def slots(self, job: ExactJob) -> int:
+        return _schedule(job).slots
 
-def _schedule(job: ExactJob) -> sweep.Schedule:
-    schedule = sweep.schedule(job.policy)
-    assert schedule is not None
-    return schedule
+    def sweep(self, job: ExactJob, thrift: Thrift | None = None) -> Sweep:
+        plan = _schedule(job)
+        return Sweep(job.rule(), plan, job.world, job.horizon, job.floats, job.start, thrift)
+
+    def trace(self, job: ExactJob) -> Trace:
+        """A pull adds four flows in pairs, takes 1 - c, multiplies, and sums over the slots. A
+        total is summed along a row, down the rows, and then over tiles."""
+        slots, pulls = self.slots(job), np.arange(job.start.t, job.horizon) + 1
+        return Trace(Form.ROWS, 4 + slots, slots * (pulls / 8 + 1) + pulls + pulls / 8)
 
 
-def _sweep(job: ExactJob) -> sweep.Sweep:
-    return sweep.Sweep(job.rule(), _schedule(job), job.world, job.horizon, job.floats, job.start)
-
-
-def _trace(job: ExactJob) -> Trace:
-    """A pull adds four flows in pairs, takes 1 - c, multiplies, and sums over the slots. A total
-    is summed along a row, down the rows, and then over tiles."""
-    slots, pulls = _schedule(job).slots, np.arange(job.start.t, job.horizon) + 1
-    return Trace(Form.ROWS, 4 + slots, slots * (pulls / 8 + 1) + pulls + pulls / 8)
+def _schedule(job: ExactJob) -> Schedule:
+    plan = schedule(job.policy)
+    assert plan is not None
+    return plan

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import tile
 from banditproof.exact.tuned.blocks import EMPTY, TOTALS, Flows, Space
 from banditproof.exact.tuned.doubts import settle, with_doubts
+from banditproof.exact.tuned.thrift import Thrift
 from banditproof.exact.tuned.tile import ALONG, UP
 from banditproof.model import memory
 from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, padded
@@ -57,11 +58,28 @@ def _no_flows() -> list[_Edge]:
     return [_Edge(np.tile(EMPTY, (blocks, 1)), np.empty(0)) for blocks in (UP, ALONG)]
 
 
+class _Done(NamedTuple):
+    """What one tile gives."""
+
+    edges: list[_Edge]  # the flows that leave it
+    totals: np.ndarray
+    ledger: np.ndarray | None  # of those that it retired
+    blocks: list[Flows]
+
+
 class Sweep:
-    """`run` gives a row of `TOTALS` for each pull from `start` to the horizon."""
+    """`run` gives a row of `TOTALS` for each pull from `start` to the horizon. Without `thrift`,
+    each block may drop a fixed share of the tolerance."""
 
     def __init__(
-        self, rule: Rule, plan: Schedule, world: World, horizon: int, numbers: Floats, start: Counts
+        self,
+        rule: Rule,
+        plan: Schedule,
+        world: World,
+        horizon: int,
+        numbers: Floats,
+        start: Counts,
+        thrift: Thrift | None = None,
     ) -> None:
         rows = rule.rows()
         assert rows is not None
@@ -69,7 +87,7 @@ class Sweep:
         self.kernel = tile.tile_kernel(rows.open, rows.fill, plan.stays, plan.slots > 1)
         self.model = ((world.weights(0), world.weights(1)), rows.params)
         self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
-        self.scratch = rows.scratch
+        self.thrift, self.scratch = thrift, rows.scratch
         self.space = Space()
         self.peak_bytes = 0
 
@@ -91,7 +109,12 @@ class Sweep:
                 size = sum(edge.cells.nbytes for _, edges in wave for edge in edges)
                 self.peak_bytes = max(self.peak_bytes, 2 * size)
                 memory.require(2 * size)
-                for (along, up), edges, sums, found, blocks in workers.map(self._run_tile, wave):
+                if self.thrift:
+                    self.thrift.open_wave([place for place, _ in wave])
+                for (along, up), done, found in workers.map(self._run_tile, wave):
+                    edges, sums, ledger, blocks = done
+                    if self.thrift:
+                        self.thrift.pay(along + up, sums, ledger)
                     totals[along + up : along + up + ALONG + UP] += sums
                     doubts.append(found)
                     for flows in blocks if watch else ():
@@ -109,12 +132,14 @@ class Sweep:
         settle(self.rule, np.concatenate(doubts), totals, self.start.t)
         return totals[: self.pulls]
 
-    def _run_tile(self, job: tuple[tuple[int, int], list[_Edge]]) -> Any:
-        (edges, totals, blocks), doubts = with_doubts(self.space, partial(self._attempt, *job))
+    def _run_tile(
+        self, job: tuple[tuple[int, int], list[_Edge]]
+    ) -> tuple[tuple[int, int], _Done, np.ndarray]:
+        done, doubts = with_doubts(self.space, partial(self._attempt, *job))
         job[1].clear()  # frees the flows that came in
-        return job[0], edges, totals, doubts, blocks
+        return job[0], done, doubts
 
-    def _attempt(self, place: tuple[int, int], edges: list[_Edge], doubts: np.ndarray) -> Any:
+    def _attempt(self, place: tuple[int, int], edges: list[_Edge], doubts: np.ndarray) -> _Done:
         every, seed = np.concatenate([edge.boxes for edge in edges]), place == (0, 0)
         boxes = every[:UP], every[UP:]
         (top, _, left, _), (_, bottom, _, right) = (
@@ -145,13 +170,16 @@ class Sweep:
         )
         corner = (wins[0] + losses[0] + place[0], wins[1] + losses[1] + place[1])
         frame, cells = (top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
-        droppable = self.droppable[sum(place) :]
+        thrift, ledger = self.thrift, None
+        droppable = thrift.droppable(sum(place)) if thrift else self.droppable[sum(place) :]
         along, end = self.kernel(corner, boxes, cells, frame, space, (*self.model, seed), droppable)
+        if thrift and thrift.retirement:
+            along, end, ledger = thrift.retire(corner, every, leaving, totals)
         edges = [
             _Edge(boxes[0], leaving[:along].copy()),
             _Edge(boxes[1], leaving[along:end].copy()),
         ]
-        return edges, totals, self._unpacked(corner, log, logged)
+        return _Done(edges, totals, ledger, self._unpacked(corner, log, logged))
 
     def _unpacked(self, corner: tuple[int, int], log: np.ndarray, boxes: np.ndarray) -> list[Flows]:
         blocks, at = [], 0

@@ -11,6 +11,7 @@ from banditproof.model.rules.classic import Classic, Family
 from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
+from banditproof.model.rules.index_settling import same_mean
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import Number
 
@@ -37,7 +38,12 @@ def egreedy(epsilon: Number = 0.05, unpulled: str = "first", ties: str = "even")
     unpulled = values.word("value of unpulled", unpulled, list(_UNPULLED_INDEX))
     text = call_text(egreedy, epsilon=rate, unpulled=unpulled, ties=ties)
     index = Index(
-        _mean, schedule=_constant_rate, even_ties=ties == "even", monotone=True, slack=0.0
+        _mean,
+        schedule=_constant_rate,
+        even_ties=ties == "even",
+        monotone=True,
+        slack=0.0,
+        line=same_mean,
     )
     beliefs = (_UNPULLED_INDEX[unpulled],)
     classic = Classic(Family.EPSILON_GREEDY, rate)

@@ -14,6 +14,7 @@ from banditproof.model.rules.beliefs import posterior, posterior_rule
 from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
+from banditproof.model.rules.index_settling import same_mean
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import Number, Priors
 
@@ -51,7 +52,7 @@ def greedy(prior: Priors = (1, 1), ties: str = "even") -> Policy:
     priors, ties = values.beta_priors(prior), read_ties(ties)
     text, index = (
         call_text(greedy, prior=priors, ties=ties),
-        Index(_mean, even_ties=ties == "even", monotone=True),
+        Index(_mean, even_ties=ties == "even", monotone=True, line=same_mean),
     )
     return Policy(text, lambda *shape: posterior_rule(text, index, priors, shape, (), _DEGREES))
 
@@ -67,7 +68,9 @@ def edecay(
         "ratio": values.probability("ratio", ratio),
     }
     text = call_text(edecay, **rate, prior=priors, ties=ties)
-    index = Index(_mean, schedule=_decaying_rate, even_ties=ties == "even", monotone=True)
+    index = Index(
+        _mean, schedule=_decaying_rate, even_ties=ties == "even", monotone=True, line=same_mean
+    )
     params = [*rate.values(), 1 - rate["ratio"]]
 
     def plan(arms: int, horizon: int) -> IndexRule:

@@ -27,6 +27,7 @@ from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import Effort
+from banditproof.model.rules.settling import Outlook
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import Number
 
@@ -117,6 +118,15 @@ def _bound(u: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(u), u, -np.expm1(-u))
 
 
+@jitable
+def _line(
+    mean: float, pulls: float, leader_pulls: float, outlook: Outlook, params: RuleParams
+) -> float:
+    """The follower's index at the horizon. The leader's is at least its mean."""
+    own, level = (mean, entropy(mean), pulls), _level(outlook.t + outlook.left, params)[1]
+    return 1 - exp(-upper_bound(own, own, level))
+
+
 def klucb(c: Number = 0, ties: str = "even") -> Policy:
     """Unpulled arms first; then the largest q with n KL(mean, q) <= ln t + c max(0, ln ln t)."""
     weight, ties = values.within("c", c, 0, 5), read_ties(ties)
@@ -132,5 +142,6 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
         recovers=True,
         effort=Effort(cell=4, move=1.7, pair=24, arm=11),
         published=_bound,
+        line=_line,
     )
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (weight,)))

@@ -12,6 +12,7 @@ from banditproof.model.rules.classic import Classic, Family
 from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
+from banditproof.model.rules.settling import Outlook
 from banditproof.model.rules.ties import read_ties
 
 
@@ -32,6 +33,14 @@ def _upper_bound(own: Sequence[Value], rival: Sequence[Value], width: Value) -> 
     return own[0] + width * own[1]
 
 
+@jitable
+def _line(
+    mean: float, pulls: float, leader_pulls: float, outlook: Outlook, params: RuleParams
+) -> float:
+    excess = sqrt(1 / pulls) - sqrt(1 / leader_pulls)
+    return mean + excess * _width(outlook.t + where(excess > 0, outlook.left, 0.0), params)[1]
+
+
 def ucb1(ties: str = "even") -> Policy:
     """Pull unpulled arms first; then the largest mean + sqrt(2 ln t / n)."""
     ties = read_ties(ties)
@@ -46,6 +55,7 @@ def ucb1(ties: str = "even") -> Policy:
         monotone=True,
         recovers=True,
         rounding_hides_ties=False,
+        line=_line,
     )
     classic = Classic(Family.UCB1)
     return Policy(text, lambda arms, horizon: IndexRule(text, index, ((0,),) * arms, (), classic))

@@ -45,4 +45,4 @@ def posterior_rule(
     elif largest ** degrees[0] < 2**52:
         index = index._replace(rounding_hides_ties=False)
     beliefs = tuple((a * scale, (a + b) * scale, scale) for a, b in priors)
-    return IndexRule(name, index, beliefs, (*params, scale))
+    return IndexRule(name, index, beliefs, (*params, scale), priors=priors)

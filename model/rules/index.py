@@ -12,7 +12,7 @@ from banditproof.model import limits
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import Real
-from banditproof.model.rules import index_compiled, index_leaving, index_scores
+from banditproof.model.rules import index_compiled, index_leaving, index_scores, index_settling
 from banditproof.model.rules.classic import Classic
 from banditproof.model.rules.failure import evaluated
 from banditproof.model.rules.index_compiled import Index
@@ -27,7 +27,9 @@ from banditproof.model.rules.rule import (
     converted,
     pulls_made,
 )
+from banditproof.model.rules.settling import Settling
 from banditproof.model.rules.ties import differ, exact_ranks, first_only, lowest_tie
+from banditproof.model.values import BetaParameters
 
 
 @dataclass
@@ -37,6 +39,7 @@ class IndexRule(Rule):
     beliefs: tuple[tuple[Any, ...], ...]  # exact parameters of each arm, at least one each
     params: tuple[Any, ...] = ()  # exact parameters shared by the arms
     known_as: Classic | None = None
+    priors: tuple[BetaParameters, ...] = ()  # if its means are posterior means
     denominators_grow = False
     least_sure_chance = 0.0
 
@@ -186,6 +189,17 @@ class IndexRule(Rule):
         )
         steady = first == last
         return Leaving(*index_leaving.parts(self._simulated, steady), self._tabled, first * steady)
+
+    def settling(self) -> Settling | None:
+        if not self.index.line:
+            return None
+        params = self._paired[2]
+        explores = bool(self.index.schedule(0.0, params)[0])  # the rate never rises
+        priors = tuple((float(a), float(b)) for a, b in self.priors) or ((0.0, 0.0),) * 2
+        bound = index_settling.bound_for(self.index.line, explores)
+        if not explores:
+            return Settling(bound, params, priors, sticks=True)
+        return Settling(bound, params, priors, lambda t: self.index.schedule(t, params)[0] / 2)
 
     @property
     def _simulated(self) -> Index:

@@ -10,6 +10,7 @@ import numpy as np
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
 from banditproof.model.rules.contracts import PairCarry, PairCounts, RuleParams, StateBlock
+from banditproof.model.rules.index_settling import Line
 from banditproof.model.rules.rule import CHANCE, DOUBT, FREE_ROW, Effort, Part
 from banditproof.model.rules.ties import SLACK, lowest_tie
 
@@ -42,6 +43,7 @@ class Index(NamedTuple):
     recovers: bool = False  # see Rule.recovers
     effort: Effort = Effort()
     published: Callable[[Any], Any] = lambda value: value  # if `value` only rises with the index
+    line: Line | None = None  # as index_settling.py needs, for retiring
 
 
 @cache

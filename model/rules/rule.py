@@ -17,6 +17,7 @@ from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.rules import contracts
 from banditproof.model.rules.classic import Classic
 from banditproof.model.rules.contracts import PairCarry, PairCounts, RuleParams
+from banditproof.model.rules.settling import Settling
 from banditproof.model.world import FixedMeans, World
 
 Part = Callable[..., Any]
@@ -207,6 +208,10 @@ class Rule(ABC):
         return None
 
     def leaving(self) -> Leaving | None:
+        return None
+
+    def settling(self) -> Settling | None:
+        """For two arms. Whether there is one must be the same at every horizon."""
         return None
 
     def recurrence(self, numbers: NumberSystem) -> Pair | None:

@@ -14,7 +14,7 @@ from banditproof.model.numbers.beta_exact import chance_largest
 from banditproof.model.numbers.beta_float import BetaQuadrature, quadrature_error
 from banditproof.model.numbers.real import Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
-from banditproof.model.policies.thompson import fine, leaving, recurrence, sums
+from banditproof.model.policies.thompson import fine, leaving, recurrence, settling, sums
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
 from banditproof.model.rules.rule import (
@@ -27,6 +27,7 @@ from banditproof.model.rules.rule import (
     Scores,
     pulls_made,
 )
+from banditproof.model.rules.settling import Settling
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import BetaParameters, Priors
 
@@ -112,6 +113,9 @@ class _Thompson(Rule):
 
     def leaving(self) -> Leaving:
         return Leaving(leaving.bound, leaving.candidate, np.array(self.priors, dtype=float))
+
+    def settling(self) -> Settling:
+        return Settling(settling.bound, (), tuple((float(a), float(b)) for a, b in self.priors))
 
     def recurrence(self, numbers: NumberSystem) -> Pair | None:
         return recurrence.pair(self.priors, numbers) if len(self.priors) == 2 else None

@@ -1,0 +1,68 @@
+"""A generous count of the two-armed states that a long job keeps, for estimates.
+
+A state matters while its mass times its stake is above about e^-level. Within a block that leaves a
+box of about sqrt(level) standard deviations of each arm's wins. If the rule settles, the evidence
+that the pulls give about the better arm uses up some of that level, and in the end all of it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from banditproof.exact.tuned.thrift import TILE_CELLS
+from banditproof.exact.tuned.tile import ALONG, OVERHEAD
+from banditproof.model.numbers.systems import Floats
+from banditproof.model.rules.settling import Settling
+from banditproof.model.world import FixedMeans
+
+_TIMES, _SPLITS = 32, 96  # points of the grid: in pulls, and in the share of each arm
+# Fitted, to lie above what the tiles take.
+_SPREADS, _EVIDENCE_USED = 1.7, 0.7
+
+
+class Live(NamedTuple):
+    cells: float  # in all, with the overheads of blocks and tiles
+    widest: float  # states after any one pull
+
+
+def live_states(
+    world: FixedMeans, horizon: int, numbers: Floats, settling: Settling | None, persistent: bool
+) -> Live:
+    gap, means = world.largest_gap, sorted(world.in_floats.tolist(), reverse=True)
+    level = max(math.log(max(horizon, 1) ** 3 * max(gap, 0.01) / numbers.tolerance), 4.0)
+    t = (np.arange(_TIMES)[:, None] + 0.5) / _TIMES * max(horizon, 1)
+    edges = np.geomspace(1, t[:, 0] / 2 + 1.5, _SPLITS + 1, axis=1) - 1
+    fewer, blocks = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+    more = np.maximum(t - fewer, 0)
+
+    room = np.full(fewer.shape, level)
+    if settling:
+        room -= _EVIDENCE_USED * _evidence(means, gap, (fewer, more), settling)
+    if settling and settling.rate:  # few runs explore much less than they should
+        explored = settling.rate(t) * t * (1 - means[0] if persistent else 1) + 1e-9
+        short = np.minimum(fewer, explored)
+        room -= _EVIDENCE_USED * (explored - short + short * np.log(short / explored))
+    blocks = blocks * (room > 0)
+
+    def side(pulls: np.ndarray, mean: float) -> np.ndarray:
+        spread = np.sqrt(2 * room.clip(0) * pulls * mean * (1 - mean))
+        return np.minimum(_SPREADS * spread + 2, pulls + 1)
+
+    cells = states = np.zeros(_TIMES)
+    for pulls in ((more, fewer), (fewer, more)):
+        columns, rows = map(side, pulls, means)
+        cells = cells + (blocks * (columns + OVERHEAD[0]) * (rows + OVERHEAD[1])).sum(axis=1)
+        states = states + (blocks * columns * rows).sum(axis=1)
+    tiles = 2 * horizon / ALONG
+    return Live(float(cells.mean()) * horizon + tiles * TILE_CELLS, float(states.max()))
+
+
+def _evidence(
+    means: list[float], gap: float, pulls: tuple[np.ndarray, np.ndarray], settling: Settling
+) -> np.ndarray:
+    """About -ln of the chance that these pulls put the arms in the wrong order."""
+    for_each_pull = 2 * (math.asin(math.sqrt(means[0])) - math.asin(math.sqrt(means[1]))) ** 2
+    outweighed = max(map(sum, settling.priors)) / gap  # pulls, before a prior has lost its hold
+    fewer, more = (np.maximum(each - outweighed, 1e-9) for each in pulls)
+    return for_each_pull * fewer * more / (fewer + more)

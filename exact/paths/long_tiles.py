@@ -1,0 +1,82 @@
+"""Tiles for the regret of a long job on fixed means, which spends its tolerance with thrift."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from banditproof.exact import pilots, prices
+from banditproof.exact.budget import Purse
+from banditproof.exact.live_states import live_states
+from banditproof.exact.paths import two_arms
+from banditproof.exact.paths.path import ExactJob, Wanted
+from banditproof.exact.paths.tiles import Tiles
+from banditproof.exact.prices import Cost
+from banditproof.exact.pulls import Pulls, Reached
+from banditproof.exact.tuned.retiring import Retirement
+from banditproof.exact.tuned.thrift import Thrift
+from banditproof.model.counts import Counts
+from banditproof.model.numbers.systems import Floats
+from banditproof.model.rules.settling import Settling
+from banditproof.model.world import FixedMeans
+
+LONG = 500  # pulls; fewer gain less than it costs to compile the retiring
+_PILOTED = Floats(1e-6)
+
+
+class LongTiles(Tiles):
+    """Under a prior few states are light enough to go, so nothing would be gained."""
+
+    def supports(self, job: ExactJob) -> bool:
+        only_regret = job.wanted is Wanted.PULLS and job.policy.reducible
+        long = isinstance(job.world, FixedMeans) and job.horizon - job.start.t > LONG
+        return only_regret and long and super().supports(job)
+
+    def ceiling(self, job: ExactJob) -> Cost:
+        persistent, slots = job.policy.stays_until_loss, self.slots(job)
+        live = live_states(_world(job), job.horizon, job.floats, _settling(job), persistent)
+        return self.priced(job, slots * live.cells, slots * prices.TILE_STATE_BYTES * live.widest)
+
+    def estimate(self, job: ExactJob) -> Cost:
+        """The ceiling says how the cost moves with the tolerance, so one set of pilots serves."""
+        piloted = replace(job, numbers=_PILOTED)
+        shares = np.divide(pilots.scaled_up(self, piloted), self.ceiling(piloted))
+        return Cost(*(shares * self.ceiling(job)).tolist())
+
+    def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
+        means = _world(job).means
+        if means[0] >= means[1] or not (_is_just_its_rule(job) and job.outline.symmetric):
+            return self._with_thrift(job, threads, reached)
+        # A block's rows are long, and so quick, if arm 0 has most of the pulls.
+        seen = Counts(job.start.wins[::-1], job.start.losses[::-1])
+        mirrored = replace(job, world=FixedMeans(means[::-1]), seen=seen)
+        pulls = self._with_thrift(mirrored, threads, reached)
+        strayed = None if pulls.strayed is None else pulls.strayed[:, ::-1]
+        return replace(pulls, arm_chances=pulls.arm_chances[:, ::-1], strayed=strayed)
+
+    def _with_thrift(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
+        first, retirement = job.start.t, None
+        if settling := _settling(job):
+            persistent = job.policy.stays_until_loss
+            retirement = Retirement(settling, _world(job), persistent, first, job.horizon)
+        thrift = Thrift(Purse(job.world, job.horizon - first, job.floats), retirement)
+        tiles, trace = self.sweep(job, thrift), self.trace(job)
+        totals = tiles.run(threads, reached)
+        strayed = thrift.close(totals)
+        # Retired mass is summed over a patch, over a box's strips, and over tiles.
+        summing = trace.sum_roundings + 2 * np.arange(first, job.horizon) + 64
+        pulls = two_arms.pulls_from(totals, tiles.peak_bytes, trace._replace(sum_roundings=summing))
+        return replace(pulls, strayed=strayed)
+
+
+def _world(job: ExactJob) -> FixedMeans:
+    assert isinstance(job.world, FixedMeans)
+    return job.world
+
+
+def _is_just_its_rule(job: ExactJob) -> bool:
+    """But perhaps for repeating every win. Any other layer voids what the rule declares."""
+    return job.policy.is_bare or job.policy.stays_until_loss
+
+
+def _settling(job: ExactJob) -> Settling | None:
+    return job.outline.settling() if _is_just_its_rule(job) and job.world.largest_gap else None

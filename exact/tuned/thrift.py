@@ -1,0 +1,59 @@
+"""How a long sweep spends its tolerance: on dropping within tiles, and on retiring between them."""
+
+import numpy as np
+
+from banditproof.exact.budget import Purse
+from banditproof.exact.tuned.blocks import CELLS, DOUBTED, DROPPED
+from banditproof.exact.tuned.retiring import ENTRIES, STRAYED, Retirement
+from banditproof.exact.tuned.tile import ALONG, UP
+
+# A side of a box that leaves a tile may cost this many times what a block may drop.
+_RETIRING_WEIGHT = 3
+TILE_CELLS = 2e5  # handing out a tile costs as much as this many cells
+
+
+class Thrift:
+    """Costs are in pulls that may go to the wrong arm. Each block of a wave may cost `spare`."""
+
+    def __init__(self, purse: Purse, retirement: Retirement | None) -> None:
+        self.purse, self.retirement, self.pulls = purse, retirement, purse.pulls
+        self.ledger = np.zeros((self.pulls + ALONG + UP, 2, ENTRIES))
+        self.spare = 0.0
+
+    def open_wave(self, places: list[tuple[int, int]]) -> None:
+        """`places` are the tiles' first blocks, in pulls of each arm since the start."""
+        shares = ALONG * UP
+        if self.retirement:
+            shares += 4 * (ALONG + UP) * _RETIRING_WEIGHT
+        along, up = min(places, key=sum)
+        offer = self.purse.offer(along + up, ALONG if along >= up else UP)
+        self.spare = offer / (shares * len(places))
+
+    def droppable(self, pull: int) -> np.ndarray:
+        """The mass that a block may drop, for each pull of a tile that begins at `pull`."""
+        return self.spare / self._left(pull)
+
+    def retire(
+        self, corner: tuple[int, int], boxes: np.ndarray, cells: np.ndarray, totals: np.ndarray
+    ) -> tuple[int, int, np.ndarray]:
+        assert self.retirement
+        return self.retirement.retire(corner, boxes, cells, self.spare * _RETIRING_WEIGHT, totals)
+
+    def pay(self, pull: int, totals: np.ndarray, ledger: np.ndarray | None) -> None:
+        """For one tile. Doubted mass widens both ends of the interval."""
+        left = self._left(pull)
+        totals[0, CELLS] += TILE_CELLS
+        self.purse.pay((totals[:, DROPPED] + 2 * totals[:, DOUBTED])[: len(left)] @ left)
+        if ledger is not None:
+            self.ledger[pull : pull + len(ledger)] += ledger
+            self.purse.pay(ledger[..., STRAYED].sum())
+
+    def close(self, totals: np.ndarray) -> np.ndarray | None:
+        """Add the retired mass to `totals`. Returns what `Pulls.strayed` needs."""
+        if not self.retirement:
+            return None
+        self.retirement.credit(self.ledger, totals)
+        return np.concatenate([np.zeros((1, 2)), self.ledger[: self.pulls - 1, :, STRAYED]])
+
+    def _left(self, pull: int) -> np.ndarray:
+        return self.pulls - np.arange(pull, min(pull + ALONG + UP, self.pulls))
