@@ -30,6 +30,10 @@ def kernels(case: str, test: str = "test_the_kernels") -> str:
     return f"tests/test_net_kernels.py::{test}[{case}]"
 
 
+def schemes(case: str) -> str:
+    return f"tests/test_net_schemes.py::test_the_kernels[{case}]"
+
+
 def definitions(case: str) -> str:
     return f"tests/test_net_definitions.py::test_the_chain_and_the_replay[{case}]"
 
@@ -76,6 +80,30 @@ FAULTS = {
         "arrival(weights[1], row, made)",
         "arrival(weights[0], row, made)",
         kernels("batch(greedy, size=3)-2"),
+    ),
+    "balanced-batches": Fault(
+        "exact/tuned/batches.py",
+        "totals[max(first, opening) :",
+        "totals[min(first, opening) :",
+        schemes("burn_in(batch(thompson, size=5), 1)"),
+    ),
+    "queues": Fault(
+        "exact/tuned/delay_step.py",
+        "share * old.cells[2, cell]",
+        "share * old.cells[1, cell]",
+        schemes("delay(thompson, 4)"),
+    ),
+    "filters": Fault(
+        "model/machines/filtered.py",
+        "block.other_pulls - other_wins",
+        "block.pulls - other_wins",
+        schemes("burn_in(thompson, 2)"),
+    ),
+    "fine-rows": Fault(
+        "model/policies/thompson/fine_sums.py",
+        "row + params.shapes[2]",
+        "row + params.shapes[2] + 1",
+        schemes("temper(thompson, 0.5)"),
     ),
     "chain": Fault(
         "exact/urns.py",

@@ -1,10 +1,11 @@
 """What floats can do to the forward recursion. docs/float-interval.md derives each term."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from banditproof.model.numbers.accuracy import UNIT, Form, add_exactly
+from banditproof.model.numbers.accuracy import UNIT, Accuracy, Form, add_exactly
 from banditproof.model.policy import Policy
 from banditproof.model.world import BetaPrior, World
 
@@ -22,6 +23,8 @@ class Trace(NamedTuple):
     contested: np.ndarray | float = 1.0  # at least the mean of the contested chance
     arrivals: np.ndarray | int = 0  # in the chain, the most flows that met in one state
     batch: int = 1  # pulls that are drawn together
+    # Of the chances at given pulls, if that is not just what the policy's rule declares.
+    accuracy: Callable[[Form, np.ndarray], Accuracy] | None = None
 
 
 class Allowance(NamedTuple):
@@ -42,7 +45,8 @@ def allowance(
 
     size = min(trace.batch, max(len(since), 1))
     batch_start = since - since % size
-    accuracy = policy.plan(world.arms, horizon).accuracy(trace.form, first + batch_start)
+    declared = trace.accuracy or policy.plan(world.arms, horizon).accuracy
+    accuracy = declared(trace.form, first + batch_start)
     errors = np.full(len(since), _UNDERFLOW) + accuracy.absolute
     errors += accuracy.relative * trace.contested
     if size > 1:

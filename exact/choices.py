@@ -9,15 +9,16 @@ from banditproof.exact import urns
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
 from banditproof.model.machines.carry import Carry, advanced, begun, two_chances
-from banditproof.model.machines.layer import Kind
+from banditproof.model.machines.layer import Kind, magnify
 from banditproof.model.machines.machine import Machine, Shown, States
-from banditproof.model.numbers.accuracy import UNIT, Form
+from banditproof.model.numbers.accuracy import UNIT, VAGUE, Form
 from banditproof.model.numbers.arrays import Enclosures, Exact
 from banditproof.model.numbers.systems import Floats, NumberSystem, Precise
 from banditproof.model.policy import Policy
 from banditproof.model.rules.rule import settled
 
 _NEGLIGIBLE = 1e-13  # a chance that may be 0, and is surely below this, makes no states
+_WORTH_REFINING = 1e-13  # a magnified doubt about a state's chances
 
 
 class Choices(NamedTuple):
@@ -100,11 +101,31 @@ class Chooser:
         error = accuracy.absolute + accuracy.relative * contested + 2 * UNIT * inner.chances
         if not self.rule.least_sure_chance:
             error = np.where(inner.chances == 0, 0.0, error)
-        ends = zip((inner.chances - error).clip(0), (inner.chances + error).clip(0, 1), strict=True)
-        outer = self.machine.act(states, t, [Enclosures(*pair) for pair in ends], depths)
+        ends = np.array([inner.chances - error, inner.chances + error]).clip(0, 1)
+        chances, wrong = self._through_layers(states, t, depths, ends)
+        if magnify(self.machine.layers):
+            rough = (wrong > _WORTH_REFINING) & self.machine.asked(states, t) & (inner.unsure == 0)
+            if len(rough := np.flatnonzero(rough)):
+                self._refine(ends, states, rough)
+                chances, wrong = self._through_layers(states, t, depths, ends)
+        return Choices(chances, np.minimum(inner.unsure + wrong, 1))
+
+    def _refine(self, ends: np.ndarray, states: States, at: np.ndarray) -> None:
+        """Narrow the enclosures of the rule's chances, so that the smallest are accurate too."""
+        chances, error = self.rule.small_chances(*self.machine.rule_counts(states.take(at)))
+        low = np.where(chances < VAGUE, 0.0, chances * (1 - error))
+        ends[0][:, at] = np.maximum(ends[0][:, at], low)
+        ends[1][:, at] = np.minimum(ends[1][:, at], np.maximum(chances, VAGUE) * (1 + error))
+
+    def _through_layers(
+        self, states: States, t: int, depths: range | None, ends: np.ndarray
+    ) -> Choices:
+        """`ends` are the lows and then the highs of the inner chances."""
+        inner = [Enclosures(low, high) for low, high in zip(*ends, strict=True)]
+        outer = self.machine.act(states, t, inner, depths)
         low, high = np.array([Enclosures.of(x).parts for x in outer]).swapaxes(0, 1).clip(0, 1)
         chances = np.where((low == 0) & (high < _NEGLIGIBLE), 0.0, (low + high) / 2)
         chances /= np.maximum(chances.sum(axis=0), 1)  # wide enclosures must not make new mass
         # The chance of a set of arms is too low by at most the one sum, and too high by the other.
         wrong = np.maximum(*(x.clip(0).sum(axis=0) for x in (high - chances, chances - low)))
-        return Choices(chances, np.minimum(inner.unsure + wrong, 1))
+        return Choices(chances, wrong)

@@ -1,7 +1,15 @@
 """The one place that chooses an exact path, and runs a job on it."""
 
 from banditproof.exact.flows import Faults, Final
-from banditproof.exact.paths import differences, general, long_tiles, tiles, whole_batches
+from banditproof.exact.paths import (
+    differences,
+    general,
+    long_tiles,
+    queues,
+    schemes,
+    tiles,
+    whole_batches,
+)
 from banditproof.exact.paths.path import ExactJob, Path, See, Wanted
 from banditproof.exact.pulls import Pulls
 from banditproof.model.counts import Counts
@@ -16,6 +24,10 @@ PATHS: list[Path] = [
     long_tiles.LongTiles(),
     tiles.Tiles(),
     whole_batches.WholeBatches(),
+    schemes.ByScheme(long_tiles.LongTiles()),
+    schemes.ByScheme(tiles.Tiles()),
+    schemes.ByScheme(whole_batches.WholeBatches()),
+    schemes.ByScheme(queues.Queues()),
     general.GeneralChain(),
 ]
 

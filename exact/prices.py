@@ -17,6 +17,8 @@ class Cost(NamedTuple):
 # The tuned paths count their work in cells.
 TILE_CELL_SECONDS = 3.2e-10
 BATCH_CELL_SECONDS = 1.4e-10
+QUEUE_SECONDS = 1e-9  # for each queue of pending arms that a state can have
+WORTH_COMPILING = 1.0  # seconds on the general chain, from which a scheme gets kernels of its own
 TILE_STATE_BYTES, BATCH_STATE_BYTES, DIFFERENCE_STATE_BYTES = 32, 60, 64
 
 # The general chain counts moves. One is a pull of one arm from one state, under a simple rule.

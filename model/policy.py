@@ -11,6 +11,7 @@ from typing import Any
 from banditproof.model import limits, values
 from banditproof.model.errors import BanditError, TooLargeError
 from banditproof.model.machines.layer import Layer, LayerPlan
+from banditproof.model.machines.scheme import Filter, Scheme
 from banditproof.model.machines.shape import Shape
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import World
@@ -38,6 +39,7 @@ class Policy:
     reducible: bool = True  # false when every state is wanted, so none may merge or be skipped
     users: tuple[Any, ...] = ()  # the user's functions in it, which may share a built-in's name
     wrappers: int = 0
+    wider: Scheme | None = field(default=None, compare=False)  # declared in place of a shape
 
     def __reduce__(self) -> tuple[object, ...]:
         """Compiled code does not travel, so another process makes the policy again."""
@@ -49,6 +51,10 @@ class Policy:
         self.layers(world.arms, 0)
         sees_every_pull = self.shape is not None and self.shape.batch == 1
         self.plan(world.arms, 0).check(world, horizon, not sees_every_pull)
+
+    @property
+    def scheme(self) -> Scheme | None:
+        return self.wider if self.shape is None else Scheme(shape=self.shape)
 
     @property
     def is_bare(self) -> bool:
@@ -77,8 +83,9 @@ class Policy:
         shape: Shape | None = None,
         uses_horizon: bool = False,
         users: tuple[Any, ...] = (),
+        scheme: Scheme | None = None,
     ) -> "Policy":
-        """This policy inside one more layer. The whole has no shape unless one is declared."""
+        """This policy inside one more layer. The whole declares only what is given here."""
         if self.wrappers == limits.WRAPPERS:
             raise TooLargeError(f"a policy can have at most {limits.WRAPPERS} wrappers")
         return replace(
@@ -89,7 +96,15 @@ class Policy:
             shape=shape,
             users=self.users + users,
             wrappers=self.wrappers + 1,
+            wider=scheme if shape is None else None,
         )
+
+    def filtered(
+        self, text: str, layer: LayerPlan, declared: Filter, uses_horizon: bool = False
+    ) -> "Policy":
+        """This policy inside a layer that remembers nothing."""
+        scheme = self.scheme and self.scheme.filtered(len(self.layer_plans), declared)
+        return self.wrapped(text, layer, uses_horizon=uses_horizon, scheme=scheme)
 
     def committed(self, text: str, commitment: Commitment) -> "Policy":
         """This policy with decisions that cover several pulls."""
@@ -100,7 +115,8 @@ class Policy:
             )
         shape = self.shape._replace(commitment=commitment) if self.shape else None
         users = commitment.length.users if commitment.length else ()
-        return self.wrapped(text, commitment.layer, shape, users=users)
+        scheme = self.scheme and self.scheme.committed(commitment)
+        return self.wrapped(text, commitment.layer, shape, users=users, scheme=scheme)
 
     def __repr__(self) -> str:
         return str(self.text)

@@ -156,6 +156,28 @@ def _compiled():
 
 
 IN_PYTHON, COMPILED = list(dict.fromkeys(_in_python())), list(dict.fromkeys(_compiled()))
+# For the tuned paths that read a scheme. Many share their kernels.
+SCHEMED = [
+    "burn_in(delay(thompson, 1), 2)",
+    "burn_in(delay(thompson, 3), 1)",
+    "delay(thompson, 1)",
+    "delay(thompson, 4)",
+    "delay(delay(thompson, 1), 1)",
+    "delay(greedy, 2)",
+    "clip(thompson, low=0.3)",
+    "burn_in(thompson, 2)",
+    "mix(greedy, 0.25)",
+    "temper(thompson, 0.5)",
+    "temper(thompson, 0.5, ramp=true)",
+    "temper(egreedy, 1.5, ramp=true)",
+    "persistent(clip(thompson, low=0.3))",
+    "clip(delay(thompson, 2), low=0.3)",
+    "batch(clip(thompson, low=0.3), size=3)",
+    "clip(batch(thompson, size=3), low=0.3)",
+    "burn_in(batch(clip(thompson, low=0.3), size=2), 2)",
+    "burn_in(batch(thompson, size=3), 2)",  # its balanced pulls end inside a batch
+    "burn_in(batch(thompson, size=5), 1)",
+]
 UNDECLARED = with_arms(["persistent(batch(egreedy, size=2))"])
 if THOROUGH:
     UNDECLARED += with_arms(["thompson", *(form.format("greedy") for form in FORMS[:6])])[::3]

@@ -108,8 +108,8 @@ def compiled_pair(chance):
 @cache
 def compiled_rows(open_block, fill):
     @njit(error_model="numpy")
-    def last_row(block, rows, scratch, params):
-        open_block(block, rows, scratch, params)
+    def last_row(block, rows, scratch, params, unfilled=0):
+        open_block(block, rows + unfilled, scratch, params)
         doubtful, first_row = False, np.empty(0)
         for row in range(rows):
             doubtful = fill(block, row, scratch, params)

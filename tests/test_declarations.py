@@ -44,12 +44,16 @@ def as_declared(policy, history, arms):
 
 
 def shape_holds(policy, arms):
+    return follows(as_declared, policy, arms)
+
+
+def follows(declaration, policy, arms):
     draw, runs = np.random.default_rng(0), 3
     pulled, rewards = draw.integers(arms, size=(PULLS, runs)), draw.random((PULLS, runs)) < 0.7
     played = Runs(pulled, rewards.astype(int), [0] * runs)
     for step in replay(Hypothesis(policy, policy.plan(arms, HORIZON), arms, 0, HORIZON), played):
         for run in range(runs):
-            declared = as_declared(policy, tuple(map(tuple, played.history(run, step.t))), arms)
+            declared = declaration(policy, tuple(map(tuple, played.history(run, step.t))), arms)
             if np.abs(step.chances[:, run] - np.array(declared, float)).max() > 1e-11:
                 return False
     return True

@@ -9,7 +9,7 @@ from cases import THOROUGH, fixed
 from test_net_definitions import check_close, check_interval, check_simulation
 
 import banditproof as bp
-from banditproof.exact import planner
+from banditproof.exact import planner, prices
 from banditproof.exact.paths.path import ExactJob
 from banditproof.model.numbers.systems import Floats
 from banditproof.montecarlo import paths
@@ -63,8 +63,14 @@ def test_skipping(text, arms):
     check_close(found.mean, found.stderr, chain.values[pulls])
 
 
-def test_the_net_reaches_every_path():
+def test_the_net_reaches_every_path(monkeypatch):
     exact, simulated, sources = set(), set(), set()
+    with monkeypatch.context() as patch:  # as in test_net_schemes.py
+        patch.setattr(prices, "WORTH_COMPILING", 0)
+        for policy in map(net.read, net.SCHEMED):
+            exact.add(planner.path_for(ExactJob(policy, fixed(*net.MEANS[2]), 6, Floats())))
+        long = ExactJob(net.read("clip(thompson, low=0.3)"), fixed(0.6, 0.8), 1000, Floats())
+        exact.add(planner.path_for(long))
     for text, arms in net.COMPILED:
         policy, horizon = net.read(text), net.HORIZON[arms]
         exact.add(planner.path_for(ExactJob(policy, fixed(*net.MEANS[arms]), horizon, Floats())))

@@ -102,6 +102,8 @@ def is_exact(policy, horizon, **world):
         ("delay(thompson, 50)", 10),
         ("elimination", 300),
         ("clip(batch(thompson, 50), 0.1)", 55),
+        ("delay(thompson, 8)", 100),
+        ("temper(thompson, 0.5)", 300),
     ],
 )
 def test_auto_is_exact_where_that_takes_seconds(policy, horizon):
@@ -114,7 +116,7 @@ def test_auto_is_exact_where_that_takes_seconds(policy, horizon):
         ("exp3", 30, {"means": [0.7, 0.4]}),
         ("exp3", 100, {"means": [0.7, 0.4]}),
         ("delay(thompson, 50)", 100, {"means": [0.7, 0.4]}),
-        ("clip(batch(thompson, 50), 0.1)", 100, {"means": [0.7, 0.4]}),
+        ("temper(batch(thompson, 50), 1, ramp=true)", 100, {"means": [0.7, 0.4]}),
         ("mix(greedy(ties=first), 0.1)", 4, {"prior": (1, 1), "arms": 1000}),
         ("burn_in(batch(thompson, 30), 1)", 60, {"prior": (1, 1), "arms": 10}),
     ],
@@ -134,7 +136,7 @@ def test_the_hopeless_is_simulated_or_refused_in_little_memory(policy, horizon, 
     ("policy", "horizon"), [("exp3", 18), ("mix(ucb1, 0.1)", 130), ("delay(greedy, 4)", 45)]
 )
 def test_a_watched_start_foresees_the_work(policy, horizon):
-    job = (read_policy(policy), WORLD, horizon, Floats())
+    job = (replace(read_policy(policy), wider=None), WORLD, horizon, Floats())
     done = exact_planner.follow(*job)
     true = chain_cost.priced(ExactJob(*job), chain_cost.Work(done.work, done.peak))
     assert np.abs(np.log2(np.divide(cost.estimate(*job), true))).max() < 1

@@ -105,8 +105,14 @@ def test_a_chance_of_zero_stays_zero():
 
 
 def test_exact_floats_say_when_a_power_magnifies_their_rounding():
-    question = {"means": [0, 1], "horizon": 80}
+    """They do so only below the smallest float."""
+    question, text = {"means": [0, 1], "horizon": 12}, "temper(edecay(ratio=1e-40), 0.01)"
     with pytest.warns(UserWarning, match="magnify"):
-        wide = bp.regret("temper(thompson, 0.05)", **question)
-    truth = bp.regret("temper(thompson, 0.05)", numbers="precise", **question).regret
-    assert wide.low <= truth <= wide.high < 80.001
+        wide = bp.regret(text, **question)
+    assert wide.low <= bp.regret(text, numbers="precise", **question).regret <= wide.high < 12
+
+
+def test_a_small_power_of_thompson_has_a_narrow_interval():
+    question, text = {"means": [0, 1], "horizon": 80}, "temper(thompson, 0.05)"
+    found, truth = bp.regret(text, **question), bp.regret(text, numbers="precise", **question)
+    assert found.low <= truth.regret <= found.high < found.low + 1e-9

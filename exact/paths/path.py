@@ -54,7 +54,7 @@ class ExactJob:
     @property
     def batch(self) -> int:
         """As declared; else 1."""
-        return self.policy.shape.batch if self.policy.shape else 1
+        return self.policy.scheme.shape.batch if self.policy.scheme else 1
 
     @cached_property
     def outline(self) -> Rule:

@@ -7,9 +7,9 @@ import numpy as np
 from banditproof.exact import prices
 from banditproof.exact.allowance import Trace
 from banditproof.exact.flows import Faults, Final
-from banditproof.exact.paths import two_arms
-from banditproof.exact.paths.path import ExactJob, Wanted
-from banditproof.exact.paths.two_arms import Patch, TunedPath
+from banditproof.exact.paths import schemes, two_arms
+from banditproof.exact.paths.path import ExactJob
+from banditproof.exact.paths.two_arms import TunedPath
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, unheeded
 from banditproof.exact.state_counts import state_counts
@@ -20,11 +20,8 @@ from banditproof.model.numbers.accuracy import Form
 
 class WholeBatches(TunedPath):
     def supports(self, job: ExactJob) -> bool:
-        if job.wanted is Wanted.FLOWS or (job.wanted is Wanted.FINAL and not job.horizon):
-            return False
-        shape = job.policy.shape
-        only_batched = shape is not None and shape.batch > 1 and not shape.commitment
-        return only_batched and two_arms.is_tunable(job) and job.outline.has_rows
+        scheme = schemes.for_whole_stages(job)
+        return scheme is not None and scheme.shape.batch > 1 and job.outline.has_rows
 
     def cell_seconds(self, job: ExactJob) -> float:
         """The rule is asked only once a batch."""
@@ -40,19 +37,16 @@ class WholeBatches(TunedPath):
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
         batches = _batches(job)
         totals = batches.run(threads, reached, to_the_end=False)
-        return two_arms.pulls_from(totals, batches.peak_bytes, _trace(job))
+        return two_arms.pulls_from(totals, batches.stage.peak_bytes, _trace(job))
 
     def final(self, job: ExactJob, threads: int) -> tuple[Final, Faults]:
         batches = _batches(job)
         totals = batches.run(threads, unheeded, to_the_end=True)
-        patches: list[list[Patch]] = [[] for _ in range(job.horizon + 1)]
-        for pulls, left, top, cells in batches.masses():
-            patches[pulls].append(Patch(left, top, cells))
-        return two_arms.final_from(patches, two_arms.faults_from(job, totals, _trace(job)))
+        return schemes.final_of(batches.stage, job, totals, _trace(job))
 
 
 def _batches(job: ExactJob) -> Batches:
-    return Batches(job.rule(), job.batch, job.world, job.horizon, job.floats, job.start)
+    return Batches(job.rule(), schemes.of(job), job.world, job.horizon, job.floats, job.start)
 
 
 def _trace(job: ExactJob) -> Trace:

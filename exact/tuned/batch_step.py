@@ -10,7 +10,7 @@ them like the carries of a binary counter takes about b log b pulls in place of 
 """
 
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,8 @@ from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.primitives import where, write_tuple
 from banditproof.model.compiled.vectors import WIDTH, load, padded, spread, store, total
 from banditproof.model.numbers.maths import IMPOSSIBLE
-from banditproof.model.rules.contracts import StateBlock
-from banditproof.model.rules.rule import CHANCE, Part
+from banditproof.model.rules.contracts import RuleParams, StateBlock
+from banditproof.model.rules.rule import CHANCE, DOUBT, Part
 
 # A block is its box and its pulls; its cell (row, column) lies at ORIGIN + row * PITCH + column.
 # A term of the sum also counts the blocks that it stands for.
@@ -46,22 +46,56 @@ _ADD, _REPLACE = np.bool_(True), np.bool_(False)  # literals would each be compi
 _NEGLIGIBLE = -200.0  # a log chance
 
 
+Weights = tuple[float, float, float, float]  # of one arm, as `arrival` takes them
+
+
+class Cells(NamedTuple):
+    blocks: np.ndarray
+    planes: np.ndarray
+
+
+class Split(NamedTuple):
+    """How a batch is shared between the arms."""
+
+    log_ways: np.ndarray  # ln C(b, k), for the b pulls that are drawn
+    least: int  # before those, each arm is brought up to this many pulls
+
+
+class Deciding(NamedTuple):
+    weights: tuple[Weights, Weights]
+    params: RuleParams
+    negligible: float  # a doubtful state this light is not listed
+    uses: int  # pulls that are drawn from each state's chances
+
+
+class DecisionSpace(NamedTuple):
+    work: np.ndarray
+    scratch: np.ndarray
+    doubts: np.ndarray
+
+
 @kernel
-def frame_targets(old: Any, size: int, new: Any) -> None:
+def frame_targets(old: np.ndarray, size: int, least: int, new: np.ndarray) -> None:
     """Give each new block the box that holds all that can reach it."""
     for target in range(len(new)):
         write_tuple(new, target * FIELDS, 1, (FAR, -FAR, FAR, -FAR))
     for source in old:
+        owed, other_owed = max(least - source[PULLS], 0), max(least - source[OTHER_PULLS], 0)
         for k in range(size + 1):
-            box = new[source[PULLS] + k - old[0, PULLS]]
+            box = new[source[PULLS] + owed + k - max(old[0, PULLS], least)]
             box[TOP], box[LEFT] = min(box[TOP], source[TOP]), min(box[LEFT], source[LEFT])
-            box[BOTTOM] = max(box[BOTTOM], source[BOTTOM] + size - k)
-            box[RIGHT] = max(box[RIGHT], source[RIGHT] + k)
+            box[BOTTOM] = max(box[BOTTOM], source[BOTTOM] + other_owed + size - k)
+            box[RIGHT] = max(box[RIGHT], source[RIGHT] + owed + k)
 
 
 @outlined
 def _pull_up_to(
-    frames: Any, term: Any, pulls: int, other_pulls: int, weights: Any, work: Any
+    frames: np.ndarray,
+    term: np.ndarray,
+    pulls: int,
+    other_pulls: int,
+    weights: tuple[Weights, Weights],
+    work: np.ndarray,
 ) -> int:
     """In place, from the far end. Returns the cells stepped."""
     cells, pitch, span = 0, term[PITCH], work.shape[1]
@@ -92,7 +126,9 @@ def _pull_up_to(
 
 
 @outlined
-def _move(frames: Any, term: Any, cells: Any, block: Any, adding: Any) -> None:
+def _move(
+    frames: np.ndarray, term: np.ndarray, cells: np.ndarray, block: np.ndarray, adding: np.bool_
+) -> None:
     """Put the term in `block`, and leave its frame zero."""
     for row in range(term[TOP], term[BOTTOM]):
         source, target = term[ORIGIN] + row * term[PITCH], block[ORIGIN] + row * block[PITCH]
@@ -103,7 +139,13 @@ def _move(frames: Any, term: Any, cells: Any, block: Any, adding: Any) -> None:
 
 
 @jitable
-def _weigh(frames: Any, term: Any, cells: Any, source: Any, split: Any) -> bool:
+def _weigh(
+    frames: np.ndarray,
+    term: np.ndarray,
+    cells: np.ndarray,
+    source: np.ndarray,
+    split: tuple[float, float, float],
+) -> bool:
     """Start a term from a block. False if it has no mass."""
     (pulls, other_pulls, log_ways), columns, mass = split, source[RIGHT] - source[LEFT], 0.0
     for row in range(source[TOP], source[BOTTOM]):
@@ -122,7 +164,8 @@ def _weigh(frames: Any, term: Any, cells: Any, source: Any, split: Any) -> bool:
 
 
 @outlined
-def _trim(masses: Any, block: Any, droppable: float, work: Any) -> float:
+def trim(masses: np.ndarray, block: np.ndarray, droppable: float, work: np.ndarray) -> float:
+    """Shrink the box of a block whose rows are padded with zeros. Returns the mass dropped."""
     rows, columns, span = block[BOTTOM] - block[TOP], block[RIGHT] - block[LEFT], work.shape[1]
     for column in range(0, columns, WIDTH):
         store(work, _COLUMN_MASS * span + column, spread(0.0))
@@ -140,8 +183,16 @@ def _trim(masses: Any, block: Any, droppable: float, work: Any) -> float:
 
 
 @kernel
-def gather(old: Any, new: Any, log_ways: Any, model: Any, space: Any, sums: Any) -> None:
-    """`old` and `new` are (blocks, cells). Planes of cells hold m, ln P and ln(1 - P)."""
+def gather(
+    old: Cells,
+    new: Cells,
+    batch: Split,
+    model: tuple[tuple[Weights, Weights], float],
+    space: tuple[np.ndarray, ...],
+    sums: np.ndarray,
+) -> None:
+    """The planes hold m, ln P and ln(1 - P)."""
+    log_ways, least = batch
     (sources, cells), (targets, fresh), (weights, droppable) = old, new, model
     (frames, terms, work), size = space, len(log_ways) - 1
     for at in range(len(targets)):
@@ -150,7 +201,7 @@ def gather(old: Any, new: Any, log_ways: Any, model: Any, space: Any, sums: Any)
         area = (target[BOTTOM] - target[TOP] + 2) * pitch
         for source in range(len(sources) + 1):
             last = source == len(sources)
-            k = -1 if last else target[PULLS] - sources[source, PULLS]
+            k = -1 if last else target[PULLS] - max(sources[source, PULLS], least)
             if 0 <= k <= size:
                 term = terms[depth]
                 term[ORIGIN] = depth * area + (1 - target[TOP]) * pitch + WIDTH - target[LEFT]
@@ -175,16 +226,17 @@ def gather(old: Any, new: Any, log_ways: Any, model: Any, space: Any, sums: Any)
             _move(frames, term, fresh[0], target, _REPLACE)
             for side in range(4):
                 target[side] = term[side]
-            sums[at, DROPPED] = _trim(fresh[0], target, droppable, work)
+            sums[at, DROPPED] = trim(fresh[0], target, droppable, work)
         sums[at, CELLS] = stepped
 
 
 @cache
-def decision_kernel(open_block: Part, fill: Part) -> Part:
+def decision_kernel(open_block: Part, fill: Part, logs: bool) -> Part:
     @kernel
-    def decide(blocks: Any, cells: Any, model: Any, space: Any, sums: Any) -> None:
+    def decide(stage: Cells, model: Deciding, space: DecisionSpace, sums: np.ndarray) -> None:
         """Fill in each cell's chances, and add up what each pull of the batch does on average."""
-        (weights, params, negligible), (work, scratch, doubts) = model, space
+        (blocks, cells), (weights, params, negligible, uses) = stage, model
+        work, scratch, doubts = space
         for at in range(len(blocks)):
             own, totals = blocks[at], sums[at]
             rows, width = own[BOTTOM] - own[TOP], own[RIGHT] - own[LEFT]
@@ -203,8 +255,11 @@ def decision_kernel(open_block: Part, fill: Part) -> Part:
                 masses, firsts, seconds = cells[0, place:], cells[1, place:], cells[2, place:]
                 for column in range(block.columns):
                     first = scratch[CHANCE, column]
-                    firsts[column] = where(first > 1e-300, fast_log(first), IMPOSSIBLE)
-                    seconds[column] = where(first < 1, fast_log(1 - first), IMPOSSIBLE)
+                    if logs:
+                        firsts[column] = where(first > 1e-300, fast_log(first), IMPOSSIBLE)
+                        seconds[column] = where(first < 1, fast_log(1 - first), IMPOSSIBLE)
+                    else:
+                        firsts[column], seconds[column] = first, 1 - first
                 for column in range(block.columns):
                     chosen[column] = where(
                         column < width, masses[column] * scratch[CHANCE, column], 0.0
@@ -228,6 +283,8 @@ def decision_kernel(open_block: Part, fill: Part) -> Part:
                 other_mean = arrival(weights[1], own[TOP] + row, block.other_pulls)[2]
                 rewards += summed(reward[: block.columns]) + on_second * other_mean
                 if doubtful:
+                    for column in range(block.columns):  # a share may go wrong at each use
+                        scratch[DOUBT, column] = min(max(uses * scratch[DOUBT, column], -1.0), 1.0)
                     flows = (chosen, other)
                     doubted += note_doubts(
                         doubts, block, own[TOP] + row, flows, scratch, negligible

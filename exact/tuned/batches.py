@@ -1,164 +1,121 @@
 """The tuned path for batches, which holds the states only where a batch begins."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 
 import numpy as np
 
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import batch_step
-from banditproof.exact.tuned.batch_step import (
-    BOTTOM,
-    FIELDS,
-    LEFT,
-    ORIGIN,
-    OTHER_PULLS,
-    PITCH,
-    PULLS,
-    RIGHT,
-    TOP,
-)
+from banditproof.exact.tuned.batch_step import BOTTOM, FIELDS, PITCH, TOP, Cells, Split
 from banditproof.exact.tuned.blocks import (
     CELLS,
-    CONTESTED,
     DOUBTED,
     DROPPED,
     FIRST_ARM,
     REWARD,
     SECOND_ARM,
     TOTALS,
-    Space,
+    arrival,
+    shrink,
 )
-from banditproof.exact.tuned.doubts import settle, with_doubts
+from banditproof.exact.tuned.doubts import settle
+from banditproof.exact.tuned.stage import EACH_PULL, BlockStage, areas, slices
 from banditproof.model import memory
-from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, padded
+from banditproof.model.compiled.vectors import WIDTH
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Value
+from banditproof.model.machines.scheme import Scheme
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules.rule import Rule
 from banditproof.model.work import Workers
 from banditproof.model.world import World
 
-_SLICE = 2**21  # cells times pulls in one call of a kernel
-_EACH_PULL = [FIRST_ARM, SECOND_ARM, REWARD, CONTESTED]  # the pulls of a batch are exchangeable
-
 
 class Batches:
+    """Balanced pulls need a start with no counts."""
+
     def __init__(
-        self, rule: Rule, size: int, world: World, horizon: int, numbers: Floats, start: Counts
+        self, rule: Rule, scheme: Scheme, world: World, horizon: int, numbers: Floats, start: Counts
     ) -> None:
-        rows = rule.rows()
-        assert rows is not None
-        self.rule, self.rows, self.size, self.start = rule, rows, size, start
-        self.pulls, self.weights = horizon - start.t, (world.weights(0), world.weights(1))
+        self.rule, self.size, self.balanced = rule, scheme.shape.batch, scheme.balanced
+        self.start, self.pulls = start, horizon - start.t
         self.droppable = droppable_mass(world, self.pulls, numbers)
-        self.space, self.peak_bytes = Space(), 0
-        (wins, other_wins), (losses, other_losses) = start.wins, start.losses
-        box = (other_wins, other_wins + 1, wins, wins + 1)
-        self.blocks = np.array([(*box, wins + losses, other_wins + other_losses, 0, 0, 0)])
-        self.cells = self.spare = np.zeros((3, 0))
-        self._place(self.blocks)
-        self.cells, self.spare = self.spare, self.cells
-        self.cells[0, 0] = 1
+        self.stage = BlockStage(rule, world, start, logs=True)
 
     def run(self, threads: int, reached: Callable[[int], None], to_the_end: bool) -> np.ndarray:
         """A row of TOTALS for each pull. Regret needs no states after the last batch begins."""
-        totals = np.zeros((self.pulls, TOTALS))
+        totals, opening = np.zeros((self.pulls, TOTALS)), 2 * self.balanced
+        totals[:opening] = balanced_pull(self.stage.weights)
+        begins = self.pulls if opening >= self.pulls else opening - opening % self.size
+        if begins:
+            totals[begins - 1, DROPPED] = self._balance(begins)
         with Workers(threads) as workers:
-            for first in range(0, self.pulls, self.size):
-                own = totals[first : first + self.size]
+            for first in range(begins, self.pulls, self.size):
+                # The pulls of a batch that are drawn from the rule are exchangeable.
+                drawn = totals[max(first, opening) : first + self.size]
                 droppable = self.droppable[first : first + self.size].sum()
-                sums, doubts = self._decide(workers, droppable)
-                own[:, _EACH_PULL], own[0, DOUBTED] = sums[_EACH_PULL], sums[DOUBTED]
-                settle(self.rule, doubts, totals, self.start.t, len(own))
+                sums, doubts = self.stage.decide(workers, droppable, len(drawn))
+                drawn[:, EACH_PULL], totals[first, DOUBTED] = sums[EACH_PULL], sums[DOUBTED]
+                settle(self.rule, doubts, totals, self.start.t, len(drawn))
                 if to_the_end or first + self.size < self.pulls:
-                    own[-1, [DROPPED, CELLS]] = self._advance(workers, len(own), droppable)
-                own[0, CELLS] += batch_step.DECISION_COST * _areas(self.blocks).sum()
-                reached(first + len(own))
+                    least = self.balanced if first < opening else 0
+                    drawn[-1, [DROPPED, CELLS]] = self._advance(
+                        workers, len(drawn), least, droppable
+                    )
+                drawn[0, CELLS] += batch_step.DECISION_COST * areas(self.stage.blocks).sum()
+                reached(min(first + self.size, self.pulls))
         return totals
 
-    def masses(self) -> Iterator[tuple[int, int, int, np.ndarray]]:
-        """For each block: its pulls of arm 0, its first column and row, and its cells."""
-        for block in self.blocks.tolist():
-            start, rows = (
-                block[ORIGIN] + block[TOP] * block[PITCH] + block[LEFT],
-                block[BOTTOM] - block[TOP],
-            )
-            cells = self.cells[0, start:][: rows * block[PITCH]].reshape(rows, -1)
-            yield block[PULLS], block[LEFT], block[TOP], cells[:, : block[RIGHT] - block[LEFT]]
+    def _balance(self, pulls: int) -> float:
+        """Go to the states after this many balanced pulls. Returns the mass dropped."""
+        fewer, more = pulls // 2, pulls - pulls // 2
+        splits = sorted({(fewer, more), (more, fewer)})
+        ends, laws = [], []
+        for arm, weights in enumerate(self.stage.weights):
+            law = np.array([_wins_after(weights, split[arm], more + 1) for split in splits])
+            ends.append(shrink(law.mean(axis=0), more + 1, self.droppable[:pulls].sum() / 4))
+            laws.append(law[:, ends[arm][0] : ends[arm][1]])
+        memory.require(64.0 * laws[0].size * laws[1].shape[1])
+        masses = laws[1][:, :, None] * laws[0][:, None, :] / len(splits)
+        self.stage.begin(splits, ends[0][0], ends[1][0], masses)
+        return ends[0][2] + ends[1][2]
 
-    def _place(self, blocks: np.ndarray) -> None:
-        """Find room for `blocks` in the spare cells."""
-        blocks[:, PITCH] = padded(blocks[:, RIGHT] - blocks[:, LEFT]) + WIDTH
-        ends = np.cumsum(sizes := blocks[:, PITCH] * (blocks[:, BOTTOM] - blocks[:, TOP] + 1))
-        blocks[:, ORIGIN] = ends - sizes - blocks[:, TOP] * blocks[:, PITCH] - blocks[:, LEFT]
-        self.peak_bytes = max(self.peak_bytes, 48 * int(ends[-1]))
-        if self.spare.shape[1] < ends[-1]:
-            memory.require(self.peak_bytes)
-            self.spare = aligned_zeros(3, padded(int(ends[-1] * 1.3)))
-
-    def _work(self, blocks: np.ndarray) -> int:
-        """The length of a row of working space."""
-        sides = blocks[:, [BOTTOM, RIGHT]] - blocks[:, [TOP, LEFT]]
-        return padded(max(int(sides.sum(axis=1).max()) + 4 * WIDTH, self.rows.scratch[1]))
-
-    def _decide(self, workers: Workers, droppable: float) -> tuple[np.ndarray, np.ndarray]:
-        kernel = batch_step.decision_kernel(self.rows.open, self.rows.fill)
-        sums, length = (
-            np.zeros((len(self.blocks), TOTALS)),
-            self._work(self.blocks) if len(self.blocks) else 0,
-        )
-        model = (self.weights, self.rows.params, droppable / 256 / max(len(sums), 1) / self.size)
-
-        def decide(part: slice) -> np.ndarray:
-            def attempt(doubts: np.ndarray) -> None:
-                rows = (batch_step.WORK_ROWS, self.rows.scratch[0])
-                space = (*(aligned_zeros(count, length) for count in rows), doubts)
-                kernel(self.blocks[part], self.cells, model, space, sums[part])
-
-            return with_doubts(self.space, attempt)[1]
-
-        doubts = [np.empty((0, 6)), *workers.map(decide, _slices(self.blocks, 8))]
-        return sums.sum(axis=0), np.concatenate(doubts)
-
-    def _advance(self, workers: Workers, size: int, droppable: float) -> np.ndarray:
-        old = self.blocks
-        if not len(old):
+    def _advance(self, workers: Workers, size: int, least: int, droppable: float) -> np.ndarray:
+        stage = self.stage
+        if not len(stage.blocks):
             return np.zeros(2)
         memory.require(48.0 * size**3 / 6)
-        new = np.empty((old[-1, PULLS] - old[0, PULLS] + size + 1, FIELDS), np.int64)
-        batch_step.frame_targets(old, size, new)
-        new[:, PULLS] = old[0, PULLS] + np.arange(len(new))
-        new[:, OTHER_PULLS] = old[0, PULLS] + old[0, OTHER_PULLS] + size - new[:, PULLS]
-        new = new[new[:, TOP] < new[:, BOTTOM]]
-        self._place(new)
+        new = stage.targets(size, least)
         sums, depth = np.zeros((len(new), TOTALS)), (size + 1).bit_length() + 1
-        log_ways = np.array([math.log(math.comb(size, k)) for k in range(size + 1)])
+        split = Split(np.array([math.log(math.comb(size, k)) for k in range(size + 1)]), least)
         room = depth * int(((new[:, BOTTOM] - new[:, TOP] + 2) * (new[:, PITCH] + WIDTH)).max())
-        model, length = (self.weights, droppable / len(new)), self._work(new)
+        old, model = Cells(stage.blocks, stage.cells), (stage.weights, droppable / len(new))
 
         def gather(part: slice) -> None:
-            terms, work = (
-                np.empty((depth, FIELDS), np.int64),
-                aligned_zeros(batch_step.WORK_ROWS, length),
-            )
-            space = (self.space.zeros("frames", room), terms, work)
-            batch_step.gather(
-                (old, self.cells), (new[part], self.spare), log_ways, model, space, sums[part]
-            )
+            terms = np.empty((depth, FIELDS), np.int64)
+            space = (stage.space.zeros("frames", room), terms, stage.work(new[part]))
+            batch_step.gather(old, Cells(new[part], stage.spare), split, model, space, sums[part])
 
-        list(workers.map(gather, _slices(new, 4 * size)))
-        self.blocks = new[new[:, TOP] < new[:, BOTTOM]]
-        self.cells, self.spare = self.spare, self.cells
+        list(workers.map(gather, slices(new, 4 * size)))
+        stage.move_to(new)
         return sums.sum(axis=0)[[DROPPED, CELLS]]
 
 
-def _areas(blocks: np.ndarray) -> np.ndarray:
-    return (blocks[:, BOTTOM] - blocks[:, TOP]) * (blocks[:, RIGHT] - blocks[:, LEFT] + WIDTH)
+def balanced_pull(weights: tuple[batch_step.Weights, ...]) -> np.ndarray:
+    """Its `TOTALS`. It is as likely to go to either arm, whatever has been won."""
+    totals = np.zeros(TOTALS)
+    totals[[FIRST_ARM, SECOND_ARM, CELLS]] = 0.5, 0.5, 1
+    totals[REWARD] = sum(arrival(own, 0, 0)[2] for own in weights) / 2
+    return totals
 
 
-def _slices(blocks: np.ndarray, cost: int) -> list[slice]:
-    """They follow from the blocks alone, so threads cannot change the answer."""
-    shares = np.cumsum(_areas(blocks)) * cost // _SLICE
-    edges = [*np.unique(shares, return_index=True)[1].tolist(), len(blocks)]
-    return [slice(*ends) for ends in pairwise(edges)]
+def _wins_after(weights: batch_step.Weights, pulls: int, length: int) -> np.ndarray:
+    """The chance of each count of wins, in this many pulls of one arm."""
+    law = np.zeros(length)
+    law[0] = 1
+    for made in range(1, pulls + 1):
+        wins: Value = np.arange(made + 1)
+        win, lose, _ = arrival(weights, wins, made)
+        law[: made + 1] = np.append(0, law[:made]) * win + law[: made + 1] * lose
+    return law

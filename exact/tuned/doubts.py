@@ -8,14 +8,14 @@ import numpy as np
 from banditproof.exact.tuned.blocks import DOUBTED, Space
 from banditproof.model.compiled.jit import outlined
 from banditproof.model.rules.contracts import StateBlock
-from banditproof.model.rules.rule import CHANCE, DOUBT, Rule, settled
+from banditproof.model.rules.rule import CHANCE, DOUBT, Rule
 
 
 @outlined
 def note_doubts(
     doubts: Any, block: StateBlock, wins: int, flows: Any, scratch: Any, negligible: float
 ) -> float:
-    """List the doubtful states of a row, and return the mass of those too light to matter.
+    """List the doubtful states of a row, and return the doubted mass of those not worth listing.
 
     `doubts[0, 0]` counts them, even past the end of the list.
     """
@@ -24,7 +24,7 @@ def note_doubts(
     for column in range(columns):
         mass = (flows[0][column] + flows[1][column]) * scratch[DOUBT, column]
         if mass <= negligible:
-            unlisted += mass
+            unlisted += abs(mass)
             continue
         doubts[0, 0] += 1
         if doubts[0, 0] < len(doubts):
@@ -55,7 +55,7 @@ def settle(rule: Rule, doubts: np.ndarray, totals: np.ndarray, first: int, uses:
     times = pulls.sum(axis=0)
     order = np.argsort(times, kind="stable")
     for at in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
-        chances, unsettled = settled(rule, wins[:, at], pulls[:, at] - wins[:, at])
+        chances, unsettled = rule.settled(wins[:, at], pulls[:, at] - wins[:, at])
         wrong = np.where(unsettled, 1, np.abs(chances[0] - used[at]))
         totals[times[at[0]] - first, DOUBTED] += mass[at] @ np.minimum(
             uses * wrong * (wrong > 1e-15), 1

@@ -77,6 +77,23 @@ def column(
     return kind(table, types.intp, stride, fixed_length, types.intp, _FAULT, mosts), build
 
 
+@intrinsic(prefer_literal=True)
+def local_column(_: Any, length: Any) -> Any:
+    """A column of a constant length that is a local variable, so that it can stay in registers.
+    Nothing reads its faults."""
+    if not isinstance(length, types.Literal):
+        return None
+    kind = _ColumnType(1, length.literal_value, False)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        made = cgutils.create_struct_proxy(kind)(context, builder)
+        made.data = cgutils.alloca_once(builder, ir.DoubleType(), max(length.literal_value, 1))
+        made.fault = cgutils.alloca_once(builder, ir.IntType(64))
+        return made._getvalue()
+
+    return kind(length), build
+
+
 @jitable
 def _entry(own: Any, at: int) -> int:
     at = where(at < 0, at + len(own), at)

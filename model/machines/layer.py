@@ -8,7 +8,7 @@ each of many states, in any number system, and kernels run them on one run's flo
 `@jitable`, choose with `where`, and get any fraction from their params, since `1 / 3` is a float.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple, Protocol, TypeAlias
@@ -59,7 +59,7 @@ class Asks(Protocol):
         Where nothing asks the rule, it is not run, and its chances are even."""
 
 
-class Act(Protocol):
+class Act(Hashable, Protocol):
     def __call__(self, chances: Column, state: Column, seen: Seen, params: Params, /) -> None:
         """Turn the inner machine's chances into this layer's, in place. It may also bring its
         state up to date, so long as a second call with the same `seen` changes nothing."""

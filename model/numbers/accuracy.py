@@ -10,6 +10,7 @@ from banditproof.model.values import BetaParameters
 
 UNIT = 2.0**-53  # the most that one rounding changes a float, relatively
 TINY = 1e-300  # stands for any chance above 0 that is smaller
+VAGUE = 1e-250  # of a float chance below this, but above 0, no more than that is known
 
 
 class Form(Enum):
@@ -29,7 +30,7 @@ class Accuracy(NamedTuple):
     """
 
     absolute: float | np.ndarray
-    relative: float = 0.0
+    relative: float | np.ndarray = 0.0
 
 
 FEW_ROUNDINGS = Accuracy(UNIT, 4 * UNIT)  # shares, mixed with a rate that is known exactly

@@ -86,15 +86,13 @@ class BetaQuadrature:
 
     def fine_chances(self, wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
         """Likewise, but keeping the far tails, so that the smallest chances are accurate too."""
-        from scipy.special import betainc
-
         kinds, kind_of = np.unique(self.priors, axis=0, return_inverse=True)
         present, row_of = distinct_counts(kind_of.ravel(), wins, losses)
         shapes = kinds[present[:, 0]] + present[:, 1:]
         masses, tails, upper = _tabulate(self.nodes, shapes, negligible=_LEAST_FLOAT_LOG)
         below = np.where(upper, 1 - tails, tails)
         row, node = np.nonzero(upper & (below < 1e-3))  # there the subtraction cancelled
-        below[row, node] = betainc(*shapes[row].T, np.exp(self.nodes.log_x[node]))
+        below[row, node] = _lower_tails(shapes[row], _Nodes(*(x[node] for x in self.nodes)))
         return integrate(masses, below, below, row_of)
 
 
@@ -106,6 +104,12 @@ def quadrature_error(priors: Sequence[BetaParameters], pulls: Value) -> Value:
     """
     sharpest = float(max(alpha + beta for alpha, beta in priors))
     return UNIT * (16 + len(priors) + 4 * np.sqrt(sharpest + pulls))
+
+
+def fine_error(priors: Sequence[BetaParameters], pulls: int) -> float:
+    """The relative error of `fine_chances`. Far in a tail, moving a node matters as many times as
+    there are counts. The constants are tested against balls, not derived."""
+    return UNIT * (2000 + 16 * (float(sum(map(sum, priors))) + pulls))
 
 
 class Approximation(NamedTuple):
@@ -178,6 +182,20 @@ def _tabulate(
     held = np.maximum(log_near, _LEAST_LOG)
     tails[row, node] = betainc(near, far, np.exp(held)) * np.exp(near * (log_near - held))
     return masses / masses.sum(axis=1, keepdims=True), tails, upper
+
+
+def _lower_tails(shapes: np.ndarray, nodes: _Nodes) -> np.ndarray:
+    """For a row (alpha, beta) at each node above 1/2. Near 1, rounding x would lose 1 - x."""
+    from scipy.special import betainc, betaincc
+
+    tails = betainc(*shapes.T, np.exp(nodes.log_x))
+    near_one = nodes.log_rest < math.log(1e-3)
+    (alpha, beta), log_rest = shapes[near_one].T, nodes.log_rest[near_one]
+    # Where 1 - x would underflow, the upper tail is a multiple of (1 - x)^beta.
+    held = np.maximum(log_rest, _LEAST_LOG)
+    below = betaincc(beta, alpha, np.exp(held))
+    tails[near_one] = below - (1 - below) * np.expm1(beta * (log_rest - held))
+    return tails
 
 
 def integrate(

@@ -22,7 +22,15 @@ from banditproof.model.numbers.real import Real, rational
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules import stateless
 from banditproof.model.rules.contracts import PairCounts, RuleParams
-from banditproof.model.rules.rule import Decisions, Effort, Pair, Rows, Rule
+from banditproof.model.rules.rule import (
+    Decisions,
+    Effort,
+    Pair,
+    Rows,
+    Rule,
+    SmallChances,
+    pulls_made,
+)
 from banditproof.model.values import Number
 from banditproof.model.world import FixedMeans, World
 
@@ -90,6 +98,10 @@ class _BinaryThompson(Rule):
         smaller = odds / (1 + odds)
         chances = np.where([log_odds > 0, log_odds <= 0], 1 - smaller, smaller)
         return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+    def small_chances(self, wins: np.ndarray, losses: np.ndarray) -> SmallChances:
+        error = UNIT * (600 + pulls_made(wins, losses) * 2.0**-18)
+        return SmallChances(self.floats(wins, losses).chances, error)
 
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """The smaller chance is good to |L| + 7 units, and |L| > 12 makes it very small. The

@@ -40,11 +40,14 @@ def _decaying_rate(t: Value, params: RuleParams) -> tuple[Value, Value]:
 class _DecayingRule(IndexRule):
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """As for a steady rate, with the rounding of the rate itself."""
-        c, power, ratio, shortfall, _ = map(float, self.params)
+        c, power, ratio, _, _ = map(float, self.params)
         rate = c * ratio**pulls / (pulls + 1.0) ** power
-        units = 12 + power * np.log1p(pulls) + 4 * shortfall * pulls
         absolute, relative = FEW_ROUNDINGS
-        return Accuracy(absolute + np.where(rate < 2, rate, 0) * UNIT * units, relative)
+        return Accuracy(absolute + np.where(rate < 2, rate, 0) * self.rate_error(pulls), relative)
+
+    def rate_error(self, pulls: np.ndarray) -> np.ndarray:
+        _, power, _, shortfall, _ = map(float, self.params)
+        return UNIT * (12 + power * np.log1p(pulls) + 4 * shortfall * pulls)
 
 
 def greedy(prior: Priors = (1, 1), ties: str = "even") -> Policy:

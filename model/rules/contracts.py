@@ -85,7 +85,8 @@ class FillRow(Hashable, Protocol):
         self, block: StateBlock, row: int, scratch: np.ndarray, params: RuleParams, /
     ) -> bool:
         """Put the chances of arm 0, all within [0, 1], in scratch[CHANCE]. Returns whether it
-        marked any of them in scratch[DOUBT]."""
+        marked any of them in scratch[DOUBT]: with 1 to be decided again exactly, or with minus
+        the share of the state's mass that may go the wrong way."""
 
 
 class Score(Hashable, Protocol):

@@ -10,7 +10,7 @@ from flint import fmpq
 
 from banditproof.model import limits
 from banditproof.model.counts import Counts, distinct_counts
-from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, Accuracy, Form, even_shares
+from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, UNIT, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import Real
 from banditproof.model.rules import index_compiled, index_leaving, index_scores, index_settling
 from banditproof.model.rules.classic import Classic
@@ -19,6 +19,7 @@ from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import (
     Decisions,
     Effort,
+    FineRows,
     Leaving,
     Pair,
     Rows,
@@ -180,6 +181,14 @@ class IndexRule(Rule):
 
     def rows(self) -> Rows | None:
         return Rows(*index_compiled.row_parts(self.index), self._paired)
+
+    def fine_rows(self) -> FineRows:
+        open_block, fill = index_compiled.row_parts(self.index)[0], index_compiled.fine_filler
+        return FineRows(Rows(open_block, fill(self.index), self._paired), self.rate_error)
+
+    def rate_error(self, pulls: np.ndarray) -> np.ndarray | float:
+        """The relative error of the chance of exploring, and of a share of it."""
+        return 8 * UNIT
 
     def leaving(self) -> Leaving | None:
         if not self.index.monotone:

@@ -136,3 +136,21 @@ def row_parts(index: Index) -> tuple[Part, Part]:
         return doubts
 
     return open_block, fill
+
+
+@cache
+def fine_filler(index: Index) -> Part:
+    """For `FineRows`. Outside a tie, the smaller chance is half that of exploring."""
+    schedule, fill_coarsely = index.schedule, row_parts(index)[1]
+
+    @jitable
+    def fill(block: StateBlock, row: int, scratch: np.ndarray, params: RuleParams) -> bool:
+        doubts = fill_coarsely(block, row, scratch, params)
+        explore = schedule(float(block.pulls + block.other_pulls), params[2])[0]
+        for column in range(block.columns):
+            lead = scratch[CHANCE, column] - 0.5
+            smaller = math.copysign(explore / 2, -lead)
+            scratch[CHANCE, column] = where(abs(lead) > (1 - explore) / 4, smaller, 0.5)
+        return doubts
+
+    return fill

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, TINY, Accuracy, Form
+from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, TINY, UNIT, Accuracy, Form
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.rules import contracts
@@ -26,6 +26,11 @@ Part = Callable[..., Any]
 class Decisions(NamedTuple):
     chances: np.ndarray  # (arms, states)
     doubtful: np.ndarray  # states where a near tie was split, or the rule gave no answer
+
+
+class SmallChances(NamedTuple):
+    chances: np.ndarray  # (arms, states)
+    error: float  # relative, of each chance that is not `VAGUE`
 
 
 @jitable
@@ -60,6 +65,13 @@ class Rows(NamedTuple):
 
 
 CHANCE, DOUBT, FREE_ROW = range(3)
+
+
+class FineRows(NamedTuple):
+    """Rows that hold the smaller of the two chances, with a minus sign if that is arm 1's."""
+
+    rows: Rows
+    error: Callable[[np.ndarray], np.ndarray | float]  # by pulls: relative, unless it is `VAGUE`
 
 
 class Kept(NamedTuple):
@@ -122,6 +134,10 @@ class Rule(ABC):
         """Chances as floats, for states that share one t."""
         return settled(self, wins, losses)
 
+    def settled(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        """Likewise, for states in doubt."""
+        return settled(self, wins, losses)
+
     def fine_floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         """Likewise, with even the smallest chance accurate, or else `TINY`."""
         chances, doubtful = self.floats(wins, losses)
@@ -131,6 +147,10 @@ class Rule(ABC):
                 exact = self.exact(wins[:, unsure], losses[:, unsure], LenientReal).chances
             chances[:, unsure] = np.where(exact == 0, 0.0, exact.astype(float).clip(TINY))
         return Decisions(chances, doubtful)
+
+    def small_chances(self, wins: np.ndarray, losses: np.ndarray) -> SmallChances:
+        """For the exact engine, in states where a layer magnifies the error of `floats`."""
+        return SmallChances(settled(self, wins, losses).chances, 4 * UNIT)
 
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """Of the float chances in this form, after each of these counts of pulls.
@@ -205,6 +225,9 @@ class Rule(ABC):
         return None
 
     def rows(self) -> Rows | None:
+        return None
+
+    def fine_rows(self) -> FineRows | None:
         return None
 
     def leaving(self) -> Leaving | None:

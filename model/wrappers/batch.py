@@ -43,7 +43,7 @@ def batch(policy: PolicyLike, size: Number) -> Policy:
     inner, pulls = as_policy(policy), values.whole("size", size, 1)
     text = call_text(batch, inner, size=pulls)
     if pulls == 1:
-        return inner.wrapped(text, shape=inner.shape)
+        return inner.wrapped(text, shape=inner.shape, scheme=inner.scheme)
     if inner.shape and inner.shape.commitment:
         raise BanditError(
             f"batch cannot wrap {inner}: a batch draws its pulls independently, and that policy "
@@ -64,4 +64,5 @@ def batch(policy: PolicyLike, size: Number) -> Policy:
             variety=lambda t: math.comb(min(t, pulls - 1) + 2 * arms - 1, 2 * arms - 1),
         )
 
-    return inner.wrapped(text, plan, Shape(batch=pulls) if inner.shape else None)
+    shape = Shape(batch=pulls) if inner.shape else None
+    return inner.wrapped(text, plan, shape, scheme=inner.scheme and inner.scheme.batched(pulls))

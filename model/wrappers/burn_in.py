@@ -5,6 +5,7 @@ from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.machines.arithmetic import pulls_of, smaller
 from banditproof.model.machines.layer import ONE, Column, Layer, Params, Seen, Use, Value
+from banditproof.model.machines.scheme import Filter
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
 
@@ -38,4 +39,9 @@ def burn_in(policy: PolicyLike, pulls: Number) -> Policy:
     """Pull an arm with the fewest pulls until each has `pulls`. `policy` sees every pull."""
     inner, needed = as_policy(policy), values.whole("the burn-in", pulls)
     layer = Layer(_act, asks=_asks, params=(needed, ONE), use=Use.OVERRIDES)
-    return inner.wrapped(call_text(burn_in, inner, pulls=needed), lambda arms, horizon: layer)
+    text, scheme = call_text(burn_in, inner, pulls=needed), inner.scheme
+    if scheme and scheme.only_filters:
+        return inner.filtered(text, lambda arms, horizon: layer, Filter(reads_counts=True))
+    return inner.wrapped(
+        text, lambda arms, horizon: layer, scheme=scheme and scheme.balancing(needed)
+    )

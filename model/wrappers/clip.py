@@ -10,8 +10,12 @@ from banditproof.model.compiled.jit import jitable
 from banditproof.model.errors import BanditError
 from banditproof.model.machines.arithmetic import larger, smaller
 from banditproof.model.machines.layer import Column, Field, Kind, Layer, Params, Seen
+from banditproof.model.machines.scheme import Filter
+from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
+
+_FILTER = Filter(rounding=2.5 * UNIT, relative_rounding=7 * UNIT)
 
 
 @jitable
@@ -44,4 +48,4 @@ def clip(policy: PolicyLike, low: Number) -> Policy:
             )
         return Layer(_act, params=(floor,), fields=(Field(Kind.SCRATCH),) * arms)
 
-    return inner.wrapped(call_text(clip, inner, low=floor), plan)
+    return inner.filtered(call_text(clip, inner, low=floor), plan, _FILTER)

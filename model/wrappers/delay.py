@@ -26,7 +26,7 @@ def delay(policy: PolicyLike, pulls: Number) -> Policy:
     inner, late = as_policy(policy), values.whole("the delay", pulls, 0, limits.DELAY)
     text = call_text(delay, inner, pulls=late)
     if not late:
-        return inner.wrapped(text, shape=inner.shape)
+        return inner.wrapped(text, shape=inner.shape, scheme=inner.scheme)
 
     def plan(arms: int, horizon: int) -> Layer:
         queue = (Field(Kind.WHOLE, most=2 * arms - 1),) * min(late, horizon + 1)
@@ -38,4 +38,4 @@ def delay(policy: PolicyLike, pulls: Number) -> Policy:
             variety=lambda t: (2 * arms) ** min(t, late, 200),
         )
 
-    return inner.wrapped(text, plan)
+    return inner.wrapped(text, plan, scheme=inner.scheme and inner.scheme.delayed(late))

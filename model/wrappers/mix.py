@@ -3,6 +3,8 @@
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.machines.layer import Column, Layer, Params, Seen, Use
+from banditproof.model.machines.scheme import Filter
+from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
 
@@ -17,7 +19,8 @@ def _act(chances: Column, state: Column, seen: Seen, params: Params) -> None:
 def mix(policy: PolicyLike, share: Number) -> Policy:
     """1 - `share` of `policy`'s chances, and `share` split evenly."""
     inner, even = as_policy(policy), values.probability("share", share)
-    return inner.wrapped(
+    return inner.filtered(
         call_text(mix, inner, share=even),
         lambda arms, horizon: Layer(_act, params=(1 - even, even / arms), use=Use.MIXES),
+        Filter(rounding=2 * UNIT, relative_rounding=4 * UNIT),
     )

@@ -6,6 +6,8 @@ from banditproof.model import limits, values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.machines.arithmetic import if_known, normalise_powers
 from banditproof.model.machines.layer import Column, Layer, LayerPlan, Params, Seen, Use
+from banditproof.model.machines.scheme import Filter
+from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
 
@@ -35,6 +37,13 @@ def _magnified_again(plan: LayerPlan) -> LayerPlan:
     return careful
 
 
+def _declared(power: float, rising: bool) -> Filter:
+    """The power multiplies the log odds, and with them the rounding of the odds. It is found from
+    a logarithm, whose rounding counts for up to 700 times as much in a tiny chance."""
+    gain = power if power <= 1 else 2 * power
+    return Filter(gain, (4 + power) * UNIT, (5000 + 2 * power) * UNIT, rising, cell=1.8)
+
+
 def temper(policy: PolicyLike, power: Number, ramp: bool | str = False) -> Policy:
     """Chances in proportion to `policy`'s to the `power`; with `ramp`, to `power` t / T."""
     inner, rising = as_policy(policy), values.truth("ramp", ramp)
@@ -50,4 +59,4 @@ def temper(policy: PolicyLike, power: Number, ramp: bool | str = False) -> Polic
     text = call_text(temper, inner, power=exponent, ramp=rising)
     if magnifies:
         inner = replace(inner, layer_plans=tuple(map(_magnified_again, inner.layer_plans)))
-    return inner.wrapped(text, plan, uses_horizon=rising)
+    return inner.filtered(text, plan, _declared(float(exponent), rising), uses_horizon=rising)

@@ -22,7 +22,15 @@ from banditproof.model.numbers.real import Real, rational
 from banditproof.model.policies.discrete_thompson import compiled
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.contracts import RuleParams
-from banditproof.model.rules.rule import Decisions, Effort, Rows, Rule, Scores
+from banditproof.model.rules.rule import (
+    Decisions,
+    Effort,
+    Rows,
+    Rule,
+    Scores,
+    SmallChances,
+    pulls_made,
+)
 from banditproof.model.rules.ties import read_ties
 from banditproof.model.values import Number, Numbers
 from banditproof.model.world import World
@@ -75,6 +83,11 @@ class _DiscreteThompson(Rule):
         else:
             earlier, later = below, below + at
         return Decisions(integrate(at, earlier, later, row_of), np.zeros(wins.shape[1], bool))
+
+    def small_chances(self, wins: np.ndarray, losses: np.ndarray) -> SmallChances:
+        """Each is a sum of positive products, of weights whose logarithms add up to under 600."""
+        units = 2000 + self.arms * (len(self.support) + pulls_made(wins, losses) * 2.0**-17)
+        return SmallChances(self.floats(wins, losses).chances, UNIT * units)
 
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """Mostly the rounding of sums over the support. Errors of unequal terms tend to cancel,

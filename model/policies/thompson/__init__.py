@@ -11,20 +11,22 @@ from banditproof.model.compiled import beta_draws
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.numbers.accuracy import TINY, Accuracy, Form
 from banditproof.model.numbers.beta_exact import chance_largest
-from banditproof.model.numbers.beta_float import BetaQuadrature, quadrature_error
+from banditproof.model.numbers.beta_float import BetaQuadrature, fine_error, quadrature_error
 from banditproof.model.numbers.real import Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
-from banditproof.model.policies.thompson import fine, leaving, recurrence, settling, sums
+from banditproof.model.policies.thompson import fine, fine_sums, leaving, recurrence, settling, sums
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
 from banditproof.model.rules.rule import (
     Decisions,
     Effort,
+    FineRows,
     Leaving,
     Pair,
     Rows,
     Rule,
     Scores,
+    SmallChances,
     pulls_made,
 )
 from banditproof.model.rules.settling import Settling
@@ -92,6 +94,11 @@ class _Thompson(Rule):
             chances[:, unsure] = quadrature.fine_chances(wins[:, unsure], losses[:, unsure])
         return Decisions(chances.clip(TINY), doubtful)
 
+    def small_chances(self, wins: np.ndarray, losses: np.ndarray) -> SmallChances:
+        pulls = pulls_made(wins, losses)
+        chances = BetaQuadrature(self.priors, pulls).fine_chances(wins, losses)
+        return SmallChances(chances, fine_error(self.priors, pulls))
+
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         if form is Form.FLOATS:
             return Accuracy(quadrature_error(self.priors, pulls))
@@ -110,6 +117,9 @@ class _Thompson(Rule):
 
     def rows(self) -> Rows | None:
         return sums.rows(self.priors, self.horizon)
+
+    def fine_rows(self) -> FineRows:
+        return fine_sums.rows(self.priors, self.horizon)
 
     def leaving(self) -> Leaving:
         return Leaving(leaving.bound, leaving.candidate, np.array(self.priors, dtype=float))

@@ -57,7 +57,7 @@ def _tidy(carry: PairCarry, counts: PairCounts, params: RuleParams) -> PairCarry
         shapes = params[0]
         a, b = counts[0] + shapes[0], counts[1] + shapes[1]
         c, d = counts[2] + shapes[2], counts[3] + shapes[3]
-        smaller = peak = _trailing(c, d, a, b, h) if base else _trailing(a, b, c, d, h)
+        smaller = peak = trailing(c, d, a, b, h) if base else trailing(a, b, c, d, h)
     peak = max(peak, smaller)
     if h < 1 / SCALE:
         smaller, h, peak, depth = smaller * SCALE, h * SCALE, peak * SCALE, depth + 1
@@ -67,7 +67,7 @@ def _tidy(carry: PairCarry, counts: PairCounts, params: RuleParams) -> PairCarry
 
 
 @outlined
-def _trailing(a: float, b: float, c: float, d: float, h: float) -> float:
+def trailing(a: float, b: float, c: float, d: float, h: float) -> float:
     """P(Beta(a, b) > Beta(c, d)) in the scale of h, as a sum of positive terms."""
     total = 0.0
     while h > total * UNIT * min(b, c) / 1024:

@@ -40,11 +40,12 @@ ACCURACY = Accuracy(0.501 * UNIT, 10 * UNIT)
 # Gamma(x + k), where x is a sum of two.
 _A, _B, _C, _D, _ALL, _AB, _CD, _AC, _BD = range(9)
 # Rows of scratch. Sums take two, heads then tails, and so do factors: mantissas then exponents.
-_LEFT, _RIGHT, _SUMS, _COLUMN, _ROW, _DIAGONAL = (FREE_ROW + row for row in (0, 1, 2, 4, 6, 8))
+LEFT, RIGHT, SUMS, COLUMN, ROW, _DIAGONAL = (FREE_ROW + row for row in (0, 1, 2, 4, 6, 8))
+SCRATCH_ROWS = _DIAGONAL + 2
 _NO_TERM = -1e9  # the exponent for counts that cannot occur
 
 
-class _Tables(NamedTuple):
+class Tables(NamedTuple):
     heads: np.ndarray
     tails: np.ndarray
     exponents: np.ndarray
@@ -64,7 +65,7 @@ def rows(priors: tuple[BetaParameters, ...], horizon: int) -> Rows:
             np.fliplr(tables[each]) if kind in (_B, _D, _BD) else tables[each]
         )
     heads, tails, exponents = stacked
-    params = _Tables(heads, tails, exponents, horizon + 2, float(a), first_chance(priors))
+    params = Tables(heads, tails, exponents, horizon + 2, float(a), first_chance(priors))
     return Rows(_open_block, _fill, params)
 
 
@@ -84,7 +85,7 @@ def _gamma_table(base: Fraction, power: int, length: int) -> np.ndarray:
 
 
 @jitable
-def _three(tables: _Tables, kinds: Sequence[int], i: int, j: int, k: int) -> tuple[Double, float]:
+def _three(tables: Tables, kinds: Sequence[int], i: int, j: int, k: int) -> tuple[Double, float]:
     """The product of the entries for i pulls, j wins and k losses: its mantissa and exponent."""
     x, y = (kinds[0], np.uint64(i)), (kinds[1], np.uint64(j))
     z = (kinds[2], np.uint64(tables.last - k))
@@ -94,22 +95,27 @@ def _three(tables: _Tables, kinds: Sequence[int], i: int, j: int, k: int) -> tup
 
 
 @jitable
-def _step(tables: _Tables, counts: np.ndarray, kind: int) -> Double:
-    """How far g moves when this count rises: h over that shape, as in `recurrence`."""
+def overlap(tables: Tables, counts: np.ndarray | Sequence[int], kind: int) -> tuple[Double, float]:
+    """The mantissa and exponent of h, as in `recurrence`, over the shape of this kind if any."""
     s0, f0, s1, f1 = int(counts[0]), int(counts[1]), int(counts[2]), int(counts[3])
     first = _three(tables, (_AB, _A, _B), s0 + f0, s0 + (kind == _A), f0 + (kind == _B))
     second = _three(tables, (_CD, _C, _D), s1 + f1, s1 + (kind == _C), f1 + (kind == _D))
     both = _three(tables, (_ALL, _AC, _BD), s0 + f0 + s1 + f1, s0 + s1, f0 + f1)
-    power = first[1] + second[1] + both[1]
+    return times(times(first[0], second[0]), both[0]), first[1] + second[1] + both[1]
+
+
+@jitable
+def _step(tables: Tables, counts: np.ndarray, kind: int) -> Double:
+    """How far g moves when this count rises."""
+    (head, tail), power = overlap(tables, counts, kind)
     if power < -110:
         return 0.0, 0.0
-    head, tail = times(times(first[0], second[0]), both[0])
     scale = np.int64((int(power) + 1023) << 52).view(np.float64)
     return head * scale, tail * scale
 
 
 @outlined
-def _move_anchor(anchor: np.ndarray, target: Sequence[int], tables: _Tables) -> Double:
+def move_anchor(anchor: np.ndarray, target: Sequence[int], tables: Tables) -> Double:
     """Walk the anchor (four counts, and g less its first value) to `target`; return g."""
     moved = (anchor[4], anchor[5])
     for rising in range(2):  # falling first keeps the walk inside the tables
@@ -127,7 +133,7 @@ def _move_anchor(anchor: np.ndarray, target: Sequence[int], tables: _Tables) -> 
 
 @outlined
 def _tabulate(
-    tables: _Tables, kinds: Sequence[int], firsts: Sequence[int], length: int, out: np.ndarray
+    tables: Tables, kinds: Sequence[int], firsts: Sequence[int], length: int, out: np.ndarray
 ) -> None:
     """Products of three tables' entries, from those at `firsts`. The second entry moves up and the
     third down, as wins replace losses. `out` takes a row of mantissas and one of exponents."""
@@ -148,66 +154,76 @@ def _tabulate(
 
 
 @jitable
-def _terms(scratch: np.ndarray, row: int, column: int, mantissa: float, exponent: float) -> Any:
-    """T for one vector of a row, given the row's factor."""
+def terms(
+    scratch: np.ndarray, factors: int, line: int, at: int, mantissa: float, exponent: float
+) -> Any:
+    """T for one vector of a row or a column, given that line's own factor. `factors` is where
+    those of the lines that cross it are: COLUMN for a row, and ROW for a column."""
     stride = scratch.shape[1]
-    across, along = _COLUMN * stride + column, _DIAGONAL * stride + row + column
+    across, along = factors * stride + at, _DIAGONAL * stride + line + at
     power = load(scratch, across + stride) + load(scratch, along + stride) + exponent
     return load(scratch, across) * load(scratch, along) * mantissa * two_to(larger(power, -900.0))
 
 
 @jitable
-def _open_block(block: StateBlock, rows: int, scratch: np.ndarray, tables: _Tables) -> None:
+def tabulate_factors(block: StateBlock, rows: int, scratch: np.ndarray, tables: Tables) -> None:
     pulls, other_pulls, least, columns, other_least = block
     losses, other_losses = pulls - least, other_pulls - other_least
-    _tabulate(tables, (_AB, _A, _B), (pulls, least, losses), columns, scratch[_COLUMN:])
+    _tabulate(tables, (_AB, _A, _B), (pulls, least, losses), columns, scratch[COLUMN:])
     # A row's factor comes already divided by c.
     firsts = (other_pulls, other_least + 1, other_losses)
-    _tabulate(tables, (_CD, _C, _D), firsts, rows, scratch[_ROW:])
+    _tabulate(tables, (_CD, _C, _D), firsts, rows, scratch[ROW:])
     firsts = (max(pulls + other_pulls - 1, 0), least + other_least, losses + other_losses - 1)
     _tabulate(tables, (_ALL, _AC, _BD), firsts, rows + columns, scratch[_DIAGONAL:])
+
+
+@jitable
+def _open_block(block: StateBlock, rows: int, scratch: np.ndarray, tables: Tables) -> None:
+    tabulate_factors(block, rows, scratch, tables)
+    _, other_pulls, least, columns, other_least = block
+    other_losses = other_pulls - other_least
     (head, tail), exponent = _three(tables, (_CD, _C, _D), other_pulls, other_least, other_losses)
     steps, stride = scratch[CHANCE], scratch.shape[1]
     for column in range(0, columns, WIDTH):
         shapes = counting() + float(least + column) + tables.alpha
-        terms = _terms(scratch, 0, column, head + tail, exponent)
-        store(scratch, CHANCE * stride + column, terms / shapes)
+        found = terms(scratch, COLUMN, 0, column, head + tail, exponent)
+        store(scratch, CHANCE * stride + column, found / shapes)
     _sum_first_row(block, steps, scratch, tables)
 
 
 @jitable
 def _sum_first_row(
-    block: StateBlock, steps: np.ndarray, scratch: np.ndarray, tables: _Tables
+    block: StateBlock, steps: np.ndarray, scratch: np.ndarray, tables: Tables
 ) -> None:
     """From the right while g is above 1/2, and the rest from the left."""
     pulls, other_pulls, least, columns, other_least = block
-    heads, tails, other_losses = scratch[_SUMS], scratch[_SUMS + 1], other_pulls - other_least
+    heads, tails, other_losses = scratch[SUMS], scratch[SUMS + 1], other_pulls - other_least
     left_over = min(columns, pulls - least + 1)
     for column in range(left_over, columns):
         heads[column] = tails[column] = 0.0
     most = least + left_over - 1
-    g = _move_anchor(scratch[_RIGHT], (most, pulls - most, other_least, other_losses), tables)
+    g = move_anchor(scratch[RIGHT], (most, pulls - most, other_least, other_losses), tables)
     while left_over > 0 and g[0] > 0.5:
         left_over -= 1
         heads[np.uint64(left_over)], tails[np.uint64(left_over)] = g
         g = plus(g, -steps[np.uint64(max(left_over - 1, 0))])
     if left_over > 0:
-        g = _move_anchor(scratch[_LEFT], (least, pulls - least, other_least, other_losses), tables)
+        g = move_anchor(scratch[LEFT], (least, pulls - least, other_least, other_losses), tables)
         for column in range(left_over):
             heads[column], tails[column] = g
             g = plus(g, steps[column])
 
 
 @jitable
-def _fill(block: StateBlock, row: int, scratch: np.ndarray, tables: _Tables) -> bool:
+def _fill(block: StateBlock, row: int, scratch: np.ndarray, tables: Tables) -> bool:
     stride = scratch.shape[1]
-    mantissa, exponent = scratch[_ROW, row], scratch[_ROW + 1, row]
+    mantissa, exponent = scratch[ROW, row], scratch[ROW + 1, row]
     for column in range(0, block.columns, WIDTH):
-        at = _SUMS * stride + column
+        at = SUMS * stride + column
         head, tail = load(scratch, at), load(scratch, at + stride)
         g = head + tail
         store(scratch, CHANCE * stride + column, larger(g, 0.0))
         store(scratch, at, g)
         lost = tail - (g - head)
-        store(scratch, at + stride, lost - _terms(scratch, row, column, mantissa, exponent))
+        store(scratch, at + stride, lost - terms(scratch, COLUMN, row, column, mantissa, exponent))
     return False
