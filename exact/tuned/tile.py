@@ -29,7 +29,7 @@ from banditproof.exact.tuned.blocks import (
 from banditproof.exact.tuned.doubts import note_doubts
 from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.primitives import write_tuple
-from banditproof.model.compiled.vectors import WIDTH, load, padded, spread, store, total
+from banditproof.model.compiled.vectors import WIDTH, load, padded, prefetch, spread, store, total
 from banditproof.model.rules.contracts import StateBlock
 from banditproof.model.rules.rule import CHANCE, Part
 
@@ -93,6 +93,8 @@ def _row_stepper(stay_won: bool, stay_lost: bool, deciding: bool, several: bool)
         (along, up, above), (work, scratch), (firsts, seconds, rewards) = places, space, sums
         pitch = work.shape[1]
         for column in range(0, columns, WIDTH):
+            # Rows are too short for the processor to foresee the next.
+            prefetch(frames, 3 * above - 2 * up + column)
             first, first_free = divide(
                 load(frames, along + column) * load(work, _WIN * pitch + column),
                 load(frames, along + column + 1) * load(work, _LOSE * pitch + column),
@@ -224,6 +226,7 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                     first_row, end_row, least, end = top, top + 1, left, left + 1
                 if first_row >= end_row:
                     continue
+                least -= (least - left) % WIDTH  # so that arm 1's vectors lie within cache lines
                 rows, columns = end_row - first_row, padded(end - least)
                 offset = (first_row - top) * stride + least - left
                 places = (origins[0] + offset, origins[1 + across] + offset)
