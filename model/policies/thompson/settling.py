@@ -75,12 +75,14 @@ def _line(leader: Record, follower: Record, decisions: float) -> float:
     top, bottom = least(own, leader.mean), most(seen, follower.mean)
     middle = (leader.mean + follower.mean) / 2
     variance = middle * (1 - middle)
-    handicap = 2 * variance * fast_log(1 + decisions)
+    # Rises count once for each decision, and dips for about as long as the leader's record is.
+    waiting = 2 * variance * fast_log(1 + decisions)
+    handicap = waiting - 2 * variance * fast_log(1 + size / 4)
     even = bottom + balance(
         most(top - bottom, 0.0), (size, 2 * (own - top)), (pulls, 2 * (bottom - seen)), handicap
     )
     highest = top - _SPREADS * math.sqrt((top * (1 - top) + 1 / size) / size)
-    lowest = least(middle, bottom + math.sqrt(handicap / pulls))
+    lowest = least(middle, bottom + math.sqrt(waiting / pulls))
     return _coarse(most(lowest, least(highest, even)))
 
 
@@ -91,7 +93,8 @@ def bound(leader: Record, follower: Record, outlook: Outlook, params: RuleParams
     line = _line(leader, follower, decisions)
     dips = _tail(leader, line)
     rises = _tail(Record(follower.losses, follower.wins, 1 - follower.mean), 1 - line)
-    by_dips, first_rise = dips.odds / dips.decay, least(1.0, decisions * rises.chance)
+    by_dips = dips.odds * least(outlook.left, 1 / dips.decay)
+    first_rise = least(1.0, decisions * rises.chance)
     ever = where(outlook.held, 1.0, least(1.0, by_dips + first_rise))
     scale = decisions * rises.odds
     later_rises = where(scale > 1, 1 + fast_log(scale), scale) / rises.decay
