@@ -69,6 +69,24 @@ FAULTS = {
         "(lost if stay_won else nothing)",
         kernels("persistent(egreedy)-2"),
     ),
+    "retiring": Fault(
+        "exact/tuned/retiring.py",
+        "entries[leader, flow.arm] +=",
+        "entries[leader, leader] +=",
+        "tests/test_retiring.py::test_the_whole_curve_is_enclosed[persistent(greedy)]",
+    ),
+    "index-bound": Fault(
+        "model/rules/index_settling.py",
+        "fast_exp(-slope * margin)",
+        "fast_exp(-1.25 * slope * margin)",
+        "tests/test_retiring.py::test_no_state_strays_more_than_its_bound[greedy]",
+    ),
+    "thompson-bound": Fault(
+        "model/policies/thompson/settling.py",
+        "chosen = by_dips + first_rise",
+        "chosen = by_dips * first_rise",
+        "tests/test_retiring.py::test_no_state_strays_more_than_its_bound[thompson]",
+    ),
     "differences": Fault(
         "exact/tuned/differences.py",
         "excess - lead",

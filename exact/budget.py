@@ -21,21 +21,21 @@ def droppable_mass(world: World, pulls: int, numbers: Floats) -> np.ndarray:
 
 
 class Purse:
-    """Half the tolerance, as pulls of a worse arm, paid out to waves of work.
+    """Up to half the tolerance, as pulls of a worse arm, paid out to waves of work.
 
     A wave is offered a sum, which it cannot exceed. It takes only a small part, since most sides
     of its boxes cost far less than they may, or far more. So an offer is divided by the share that
     recent waves took, but is never above half of what is left.
     """
 
-    def __init__(self, world: World, pulls: int, numbers: Floats) -> None:
-        self.left, self.pulls = numbers.tolerance / 2 / _stake(world), pulls
+    def __init__(self, world: World, numbers: Floats, most_rounding: float) -> None:
+        tolerance = numbers.tolerance
+        self.left = float(np.clip(tolerance - most_rounding, tolerance / 16, tolerance / 2))
+        self.left /= _stake(world)
         self.offered = self.taken = 0.0  # of late
 
-    def offer(self, pull: int, span: int) -> float:
-        """For a wave that takes the work from `pull` on by `span`. Later pulls have more states,
-        so they get larger shares."""
-        share = ((pull + span) ** 2 - pull**2) / (self.pulls**2 - pull**2)
+    def offer(self, share: float) -> float:
+        """For a wave that has this share of the work still to do."""
         uptake = max(self.taken / self.offered, _LEAST_UPTAKE) if self.offered else 1.0
         offer = max(self.left, 0.0) * min(share / uptake, 0.5)
         self.offered, self.taken = _MEMORY * self.offered + offer, _MEMORY * self.taken

@@ -16,14 +16,19 @@ from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules.settling import Settling
 from banditproof.model.world import FixedMeans
 
-_TIMES, _SPLITS = 32, 96  # points of the grid: in pulls, and in the share of each arm
+_TIMES, _SPLITS = 48, 96  # points of the grid: in pulls, and in the share of each arm
 # Fitted, to lie above what the tiles take.
-_SPREADS, _EVIDENCE_USED = 1.7, 0.7
+_SPREADS, _EVIDENCE_USED = 1.9, 0.9
 
 
 class Live(NamedTuple):
     cells: float  # in all, with the overheads of blocks and tiles
     widest: float  # states after any one pull
+    times: np.ndarray  # from 0 to the horizon
+    done: np.ndarray  # the share of the cells that lie before each of those
+
+    def share_before(self, pull: int) -> float:
+        return float(np.interp(pull, self.times, self.done))
 
 
 def live_states(
@@ -31,18 +36,20 @@ def live_states(
 ) -> Live:
     gap, means = world.largest_gap, sorted(world.in_floats.tolist(), reverse=True)
     level = max(math.log(max(horizon, 1) ** 3 * max(gap, 0.01) / numbers.tolerance), 4.0)
-    t = (np.arange(_TIMES)[:, None] + 0.5) / _TIMES * max(horizon, 1)
+    times = np.linspace(0, 1, _TIMES + 1) ** 2 * max(horizon, 1)
+    t = (times[1:, None] + times[:-1, None]) / 2
     edges = np.geomspace(1, t[:, 0] / 2 + 1.5, _SPLITS + 1, axis=1) - 1
     fewer, blocks = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
     more = np.maximum(t - fewer, 0)
 
     room = np.full(fewer.shape, level)
     if settling:
-        room -= _EVIDENCE_USED * _evidence(means, gap, (fewer, more), settling)
+        room -= _EVIDENCE_USED * settling.keenness * _evidence(means, gap, (fewer, more), settling)
     if settling and settling.rate:  # few runs explore much less than they should
-        explored = settling.rate(t) * t * (1 - means[0] if persistent else 1) + 1e-9
+        run_ratio = (1 - means[0]) / (1 - means[1])  # the worse arm's runs over the better's
+        explored = settling.rate(t) * t * (run_ratio if persistent else 1) + 1e-9
         short = np.minimum(fewer, explored)
-        room -= _EVIDENCE_USED * (explored - short + short * np.log(short / explored))
+        room -= explored - short + short * np.log(short / explored)
     blocks = blocks * (room > 0)
 
     def side(pulls: np.ndarray, mean: float) -> np.ndarray:
@@ -54,8 +61,8 @@ def live_states(
         columns, rows = map(side, pulls, means)
         cells = cells + (blocks * (columns + OVERHEAD[0]) * (rows + OVERHEAD[1])).sum(axis=1)
         states = states + (blocks * columns * rows).sum(axis=1)
-    tiles = 2 * horizon / ALONG
-    return Live(float(cells.mean()) * horizon + tiles * TILE_CELLS, float(states.max()))
+    so_far = np.append(0, np.cumsum((cells + 2 * TILE_CELLS / ALONG) * np.diff(times)))
+    return Live(float(so_far[-1]), float(states.max()), times, so_far / so_far[-1])
 
 
 def _evidence(

@@ -16,6 +16,7 @@ from banditproof.exact.paths.path import ExactJob
 from banditproof.exact.regret import exact_regret
 from banditproof.exact.tuned import thrift
 from banditproof.model.counts import Counts
+from banditproof.model.machines.filtered import folded
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules.settling import Outlook, Record
 
@@ -90,6 +91,7 @@ def test_no_state_strays_more_than_its_bound(text):
     ("text", "means", "start", "left", "share"),
     [
         ("greedy", (0.1, 0.3), Counts((1, 500), (15, 9500)), 400, 0.7),
+        ("thompson", (0.8, 0.05), Counts((24_000, 0), (6000, 4)), 3, 0.55),
     ],
 )
 @pytest.mark.heavy
@@ -139,8 +141,9 @@ def test_an_enclosure_that_leaves_out_the_bound_is_caught(monkeypatch):
     "text", ["persistent(thompson, cap=3)", "clip(thompson, 0.1)", "mix(greedy, 0.1)", "kg"]
 )
 def test_only_a_bare_or_persistent_rule_that_declares_a_bound_retires(text):
-    job = ExactJob(read_policy(text), fixed(0.8, 0.3), 1000, Floats())
-    assert long_tiles._settling(job) is None
+    policy = read_policy(text)
+    policy = policy if policy.shape else folded(policy)
+    assert long_tiles._settling(ExactJob(policy, fixed(0.8, 0.3), 1000, Floats())) is None
 
 
 @pytest.mark.parametrize(
@@ -160,6 +163,14 @@ def test_a_long_horizon_against_simulation(text):
     found = bp.regret(text, **job, method="exact", tolerance=1e-3)
     simulated = bp.regret(text, **job, method="simulate", runs=40_000, seed=1)
     assert abs(found.regret - simulated.regret) < 4 * simulated.stderr
+
+
+@pytest.mark.heavy
+def test_room_is_left_for_rounding():
+    """Here rounding takes two thirds of the usual tolerance."""
+    assert (
+        6e-10 < exact_regret(read_policy("thompson"), fixed(0.9, 0.1), 3600, Floats()).width < 1e-9
+    )
 
 
 @pytest.mark.heavy

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from banditproof.exact import pilots, prices
+from banditproof.exact.allowance import Trace, allowance
 from banditproof.exact.budget import Purse
-from banditproof.exact.live_states import live_states
+from banditproof.exact.live_states import Live, live_states
 from banditproof.exact.paths import two_arms
 from banditproof.exact.paths.path import ExactJob, Wanted
 from banditproof.exact.paths.tiles import Tiles
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached
-from banditproof.exact.tuned.retiring import Retirement
+from banditproof.exact.tuned.retiring import SUM_ROUNDINGS, Retirement
 from banditproof.exact.tuned.thrift import Thrift
 from banditproof.model.counts import Counts
 from banditproof.model.numbers.systems import Floats
@@ -32,15 +33,14 @@ class LongTiles(Tiles):
         return only_regret and long and super().supports(job)
 
     def ceiling(self, job: ExactJob) -> Cost:
-        persistent, slots = job.policy.stays_until_loss, self.slots(job)
-        live = live_states(_world(job), job.horizon, job.floats, _settling(job), persistent)
+        live, slots = _live(job), self.slots(job)
         return self.priced(job, slots * live.cells, slots * prices.TILE_STATE_BYTES * live.widest)
 
     def estimate(self, job: ExactJob) -> Cost:
         """The ceiling says how the cost moves with the tolerance, so one set of pilots serves."""
         piloted = replace(job, numbers=_PILOTED)
-        shares = np.divide(pilots.scaled_up(self, piloted), self.ceiling(piloted))
-        return Cost(*(shares * self.ceiling(job)).tolist())
+        usual, asked = (self.ceiling(each).with_curve(2, job.horizon) for each in (piloted, job))
+        return Cost(*(np.divide(asked, usual) * pilots.scaled_up(self, piloted)).tolist())
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
         means = _world(job).means
@@ -54,18 +54,38 @@ class LongTiles(Tiles):
         return replace(pulls, arm_chances=pulls.arm_chances[:, ::-1], strayed=strayed)
 
     def _with_thrift(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
-        first, retirement = job.start.t, None
+        first, retirement, trace, live = job.start.t, None, self.trace(job), _live(job)
         if settling := _settling(job):
             persistent = job.policy.stays_until_loss
             retirement = Retirement(settling, _world(job), persistent, first, job.horizon)
-        thrift = Thrift(Purse(job.world, job.horizon - first, job.floats), retirement)
-        tiles, trace = self.sweep(job, thrift), self.trace(job)
-        totals = tiles.run(threads, reached)
+            trace = trace._replace(sum_roundings=trace.sum_roundings + SUM_ROUNDINGS)
+            if persistent:  # newly retired mass joins the runs under way
+                trace = trace._replace(pull_roundings=trace.pull_roundings + 1)
+
+        def ahead(pulls: int) -> float:
+            return 1 - live.share_before(first + pulls)
+
+        def report(pulls: int) -> None:
+            """As the pulls that would be as far through a job whose work grows as their cube."""
+            reached(int((job.horizon - first) * (1 - ahead(pulls) / ahead(0)) ** (1 / 3)))
+
+        purse = Purse(job.world, job.floats, _most_rounding(job, trace))
+        thrift = Thrift(purse, retirement, job.horizon - first, ahead)
+        tiles = self.sweep(job, thrift)
+        totals = tiles.run(threads, report)
         strayed = thrift.close(totals)
-        # Retired mass is summed over a patch, over a box's strips, and over tiles.
-        summing = trace.sum_roundings + 2 * np.arange(first, job.horizon) + 64
-        pulls = two_arms.pulls_from(totals, tiles.peak_bytes, trace._replace(sum_roundings=summing))
-        return replace(pulls, strayed=strayed)
+        return replace(two_arms.pulls_from(totals, tiles.peak_bytes, trace), strayed=strayed)
+
+
+def _most_rounding(job: ExactJob, trace: Trace) -> float:
+    """The width that rounding would give, if every choice were contested and went wrong."""
+    relative, misplaced = allowance(job.policy, job.world, job.horizon, trace, job.start.t)
+    return 2 * job.world.largest_gap * float((relative + misplaced).sum())
+
+
+def _live(job: ExactJob) -> Live:
+    persistent = job.policy.stays_until_loss
+    return live_states(_world(job), job.horizon, job.floats, _settling(job), persistent)
 
 
 def _world(job: ExactJob) -> FixedMeans:

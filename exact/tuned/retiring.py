@@ -23,6 +23,7 @@ Box = tuple[int, int, int, int]  # first row, end row, first column, end column
 
 PATCHES = 16  # in a strip
 _MOST_STRIPS = 48  # across a box
+SUM_ROUNDINGS = 4 * _MOST_STRIPS * PATCHES  # of a patch's mass, as a box's are added up
 _STRIP_CELLS = 600  # a strip costs as much as this many cells of a tile
 _NUDGE = 2.0**-50  # moves a mean past its rounding
 # A ledger has the shape (pulls, leaders, ENTRIES): the mass retired from the flow on each arm, and

@@ -1,5 +1,7 @@
 """How a long sweep spends its tolerance: on dropping within tiles, and on retiring between them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from banditproof.exact.budget import Purse
@@ -13,10 +15,15 @@ TILE_CELLS = 2e5  # handing out a tile costs as much as this many cells
 
 
 class Thrift:
-    """Costs are in pulls that may go to the wrong arm. Each block of a wave may cost `spare`."""
+    """Costs are in pulls that may go to the wrong arm. Each block of a wave may cost `spare`.
 
-    def __init__(self, purse: Purse, retirement: Retirement | None) -> None:
-        self.purse, self.retirement, self.pulls = purse, retirement, purse.pulls
+    `ahead` foresees the share of the work that lies past a count of pulls since the start.
+    """
+
+    def __init__(
+        self, purse: Purse, retirement: Retirement | None, pulls: int, ahead: Callable[[int], float]
+    ) -> None:
+        self.purse, self.retirement, self.pulls, self.ahead = purse, retirement, pulls, ahead
         self.ledger = np.zeros((self.pulls + ALONG + UP, 2, ENTRIES))
         self.spare = 0.0
 
@@ -26,8 +33,10 @@ class Thrift:
         if self.retirement:
             shares += 4 * (ALONG + UP) * _RETIRING_WEIGHT
         along, up = min(places, key=sum)
-        offer = self.purse.offer(along + up, ALONG if along >= up else UP)
-        self.spare = offer / (shares * len(places))
+        now, following = along + up, along + up + (ALONG if along >= up else UP)
+        self.spare = self.purse.offer(1 - self.ahead(following) / self.ahead(now)) / (
+            shares * len(places)
+        )
 
     def droppable(self, pull: int) -> np.ndarray:
         """The mass that a block may drop, for each pull of a tile that begins at `pull`."""

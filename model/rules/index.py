@@ -208,7 +208,11 @@ class IndexRule(Rule):
         bound = index_settling.bound_for(self.index.line, explores)
         if not explores:
             return Settling(bound, params, priors, sticks=True)
-        return Settling(bound, params, priors, lambda t: self.index.schedule(t, params)[0] / 2)
+
+        def rate(t: np.ndarray) -> np.ndarray:
+            return self.index.schedule(t, params)[0] / 2
+
+        return Settling(bound, params, priors, rate, keenness=1.5)
 
     @property
     def _simulated(self) -> Index:
