@@ -1,9 +1,6 @@
-"""The forward recursion, for any machine, any number of arms and any number system.
+"""The general chain: the recursion for any machine, any number of arms and any number system.
 
-A state is each arm's wins and losses, with all that the policy's layers remember. With m(x) the
-chance of state x before a pull and c_k(x) the policy's chance of arm k,
-
-    m(x after a win on k)  +=  m(x) c_k(x) P(win | k, x),   and likewise for a loss.
+It lists a stage's states in arrays, and finds the flows that meet by hashing.
 """
 
 from collections.abc import Hashable, Iterator
@@ -13,13 +10,13 @@ import numpy as np
 
 from banditproof.exact import urns
 from banditproof.exact.budget import droppable_mass
-from banditproof.exact.choices import Chooser
+from banditproof.exact.choices import Chooser, doubted_mass
+from banditproof.exact.recursion import lightest, move
 from banditproof.exact.stages import Move, Stage
-from banditproof.exact.state_table import StateTable, state_bytes
+from banditproof.exact.state_table import StateTable, keys_of, state_bytes
 from banditproof.model import memory
 from banditproof.model.counts import Counts
 from banditproof.model.machines.machine import Shown, States
-from banditproof.model.numbers.arrays import Numbers
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans, World
@@ -64,7 +61,7 @@ class Chain:
         for t in range(first, self.horizon):
             stage = self._stage(t, self._moves(t))
             yield stage
-            self._advance(t, [move.without(self.stopped) for move in stage.moves])
+            self._advance(t, [each.without(self.stopped) for each in stage.moves])
             self.stopped = None
             if isinstance(numbers, Floats):
                 self._trim(droppable[t - first])
@@ -92,9 +89,8 @@ class Chain:
 
     def _chances(self, t: int, depths: range | None = None, uses: int = 1) -> np.ndarray:
         chances, unsure = self.chooser.chances(self.states, self.carry, t, depths)
-        if (doubtful := np.flatnonzero(unsure)).size:
-            shares = np.minimum(uses * unsure[doubtful], 1)
-            self.doubted += (self.mass[doubtful] * shares.astype(self.numbers.dtype)).sum()
+        if unsure.any():
+            self.doubted += doubted_mass(self.mass, unsure, uses)
         return chances
 
     def _draw_urns(self, t: int, urn: urns.Urn) -> None:
@@ -116,30 +112,27 @@ class Chain:
             chances = self._chances(t, range(urn.depth + 1))
         else:
             chances = self._chances(t)
-        wins, losses = self.machine.counts(self.states)
-        moves = []
-        for arm, chance in enumerate(chances):
-            states = np.flatnonzero(~(chance == 0))
-            flow = self.mass[states] * chance[states]
-            win, lose = self.world.outcome_chances(
-                arm, wins[arm][states], losses[arm][states], self.numbers
-            )
-            moves.append(Move(states, flow, _times(flow, win), _times(flow, lose)))
-        return moves
+        before = self._stage(t, [])
+        return [
+            move(before, arm, np.flatnonzero(~(chance == 0)), chance, self.world, self.numbers)
+            for arm, chance in enumerate(chances)
+        ]
 
     def _advance(self, t: int, moves: list[Move]) -> None:
         self._require_memory(t, len(self.states))
         labels: dict[Hashable, int] = {}
-        table = StateTable(_keys(self.states.take(np.zeros(1, int)), labels), len(self.states))
+        table = StateTable(keys_of(self.states.take(np.zeros(1, int)), labels), len(self.states))
         arrivals, carries, reals = [], [], []
-        for arm, move in enumerate(moves):
-            for reward, flow in ((1, move.won), (0, move.lost)):
+        for arm, pull in enumerate(moves):
+            parents = pull.states
+            assert isinstance(parents, np.ndarray)
+            for reward, flow in ((1, pull.won), (0, pull.lost)):
                 if len(flow):
-                    children, shown = self._children(move.states, t, arm, reward)
-                    places, firsts = table.add(_keys(children, labels))
+                    children, shown = self._children(parents, t, arm, reward)
+                    places, firsts = table.add(keys_of(children, labels))
                     self._require_memory(t, table.size)  # many arms multiply the states at once
                     arrivals.append((places, firsts, flow))
-                    carries.append(self._carried(move.states, firsts, shown))
+                    carries.append(self._carried(parents, firsts, shown))
                     reals.append([field[firsts] for field in children.real])
         if isinstance(self.numbers, Floats):
             self.mass = np.zeros(table.size)
@@ -182,26 +175,7 @@ class Chain:
         return self.chooser.next_carry(carry, self.states.take(at), lesson)
 
     def _trim(self, droppable: float) -> None:
-        """Drop the lightest states, by whole powers of two, while their sum is affordable."""
-        binades = self.mass.view(np.int64) >> 52
-        lighter = np.cumsum(np.bincount(binades, weights=self.mass))
-        cut = np.searchsorted(lighter[:-1], droppable, side="right")
-        if cut:
-            self.dropped += lighter[cut - 1]
-            self._keep(np.flatnonzero(binades >= cut))
-
-
-def _keys(states: States, labels: dict[Hashable, int]) -> np.ndarray:
-    """Rows that are the same only for states that are."""
-    words = [field.words(labels) for field in states.real if isinstance(field, Numbers)]
-    assert len(words) == len(states.real), "plain floats cannot tell states apart"
-    if not words:
-        return states.whole
-    return np.hstack([states.whole.view(np.uint64), *words]).view(states.whole.dtype)
-
-
-def _times(flow: np.ndarray, chance: Any) -> np.ndarray:
-    """An outcome that cannot happen gets no flow at all, and so makes no states."""
-    if isinstance(chance, np.ndarray):
-        return flow * chance
-    return flow[:0] if chance == 0 else flow * np.fromiter([chance], flow.dtype)
+        cut = lightest(np.bincount(self.mass.view(np.int64) >> 52, self.mass), droppable)
+        if cut.least_kept:
+            self.dropped += cut.dropped
+            self._keep(np.flatnonzero(self.mass >= cut.least_kept))

@@ -2,6 +2,7 @@
 
 from banditproof.exact.flows import Faults, Final
 from banditproof.exact.paths import (
+    compiled,
     differences,
     general,
     long_tiles,
@@ -28,6 +29,7 @@ PATHS: list[Path] = [
     schemes.ByScheme(tiles.Tiles()),
     schemes.ByScheme(whole_batches.WholeBatches()),
     schemes.ByScheme(queues.Queues()),
+    compiled.CompiledBlocks(),
     general.GeneralChain(),
 ]
 

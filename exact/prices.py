@@ -33,6 +33,17 @@ REAL_FIELD_MOVES = 1.5  # for telling states apart by it
 ENCLOSED_PULL_SECONDS = 2e-4  # for each layer and arm
 ENCLOSURE_BYTES, WHOLE_FIELD_BYTES = 70, 4  # in a state: for a chance or a real field; a whole one
 
+# The compiled chain counts moves too, and a group of cells counts as this many cells more.
+CELL_MOVE_SECONDS, GROUP_CELLS, CELLS_A_LAYERED_GROUP = 3.5e-9, 12, 8
+ENCLOSED_CELL_MOVES = 5  # what a layer that computes with the chances adds to a move
+CELL_BYTES, FLOW_BYTES = 14, 24  # for a stored cell; and for each arm, for one whose flows wait
+COMPILED_PULL_SECONDS, COMPILED_PULL_SECONDS_AN_ARM = 5e-4, 4e-5
+ENDING_SECONDS, ENDING_BYTES = 4e-8, 60  # for each arm of a final state, and the work on it
+# Below this ceiling on its moves in the general chain, a job would gain less than compiling costs.
+WORTH_COMPILING_SECONDS = 2.0
+# Nothing is compiled to estimate a job that the general chain's pilots put at more than this.
+HOPELESS_SECONDS = 300
+
 # How many times the true cost a path's ceiling is taken to be, at worst.
 OVERSHOOT = Cost(1e3, 1e3)
 SPARSE_OVERSHOOT = Cost(1e6, 1e6)  # for a policy that may reach few of the states

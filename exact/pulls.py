@@ -8,6 +8,7 @@ import numpy as np
 
 from banditproof.exact.allowance import Trace
 from banditproof.exact.chain import Chain
+from banditproof.exact.choices import Chooser
 from banditproof.exact.prices import ASKING_MOVES, LAST_MOVE_SHARE
 from banditproof.exact.stages import Stage
 from banditproof.model.numbers.accuracy import Form
@@ -55,8 +56,7 @@ def observe(chain: Chain, reached: Reached = unheeded) -> Pulls:
         reached(pull)
     trace = chain_trace(chain)
     if isinstance(chain.numbers, Floats) and chain.policy.shape and trace.batch == 1:
-        # In each state, the flow that avoids any one arm is at least the contested flow.
-        trace = trace._replace(contested=np.sort(chances, axis=1)[:, :-1].sum(axis=1))
+        trace = trace._replace(contested=contested_flow(trace.form, chances))
     return Pulls(chances, rewards, dropped, doubted, work, widest, trace)
 
 
@@ -67,11 +67,23 @@ def moves_in(stage: Stage) -> float:
 
 def chain_trace(chain: Chain) -> Trace:
     """Of a chain that has run. Regret does not need it to make the states after its last pull."""
-    arrivals, urn = np.zeros(chain.horizon - chain.start.t, int), chain.chooser.urn
+    arrivals = np.zeros(chain.horizon - chain.start.t, int)
     arrivals[: len(chain.arrivals)] = chain.arrivals
-    form = Form.RECURRENCE if chain.chooser.recurrence else Form.FLOATS
-    roundings = PULL_ROUNDINGS + (_URN_ROUNDINGS if urn else 0)
-    return Trace(form, roundings, arrivals=arrivals, batch=urn.size if urn else 1)
+    return trace_of(chain.chooser, arrivals)
+
+
+def trace_of(chooser: Chooser, arrivals: np.ndarray) -> Trace:
+    roundings = PULL_ROUNDINGS + (_URN_ROUNDINGS if chooser.urn else 0)
+    batch = chooser.urn.size if chooser.urn else 1
+    return Trace(chooser.form, roundings, arrivals=arrivals, batch=batch)
+
+
+def contested_flow(form: Form, arm_chances: np.ndarray) -> np.ndarray:
+    """In each state, the flow that avoids any one arm is at least the contested flow. For rows,
+    that arm must be arm 0."""
+    if form is Form.ROWS:
+        return arm_chances[:, 1]
+    return np.sort(arm_chances, axis=1)[:, :-1].sum(axis=1)
 
 
 def total(terms: np.ndarray) -> Any:

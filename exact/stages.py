@@ -1,4 +1,4 @@
-"""What the general chain shows its observers at each pull."""
+"""What a chain shows its observers at each pull."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 class Move:
     """The states from which one arm is pulled."""
 
-    states: np.ndarray
+    states: np.ndarray | slice
     flow: np.ndarray  # m(x) c_k(x)
     won: np.ndarray  # the part of the flow that wins
     lost: np.ndarray
@@ -19,13 +19,16 @@ class Move:
         if stopped is None:
             return self
         kept = ~stopped[self.states]
-        parts = (self.states, self.flow, self.won, self.lost)
+        parts = (np.arange(len(stopped))[self.states], self.flow, self.won, self.lost)
         return Move(*(part[kept] if len(part) else part for part in parts))
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The distribution before pull t, and where it goes. The last stage has no moves."""
+    """The distribution before pull t, and where it goes. The last stage has no moves.
+
+    The compiled chain shows each stage in parts, and a part counts only its own doubts.
+    """
 
     t: int
     wins: np.ndarray

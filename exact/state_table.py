@@ -1,9 +1,13 @@
 """A growing set of states, which gives each distinct row a place."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from banditproof.model.compiled.jit import kernel
 from banditproof.model.compiled.randomness import subkey
+from banditproof.model.machines.machine import States
+from banditproof.model.numbers.arrays import Numbers
 from banditproof.model.numbers.systems import Floats, NumberSystem, Precise
 
 
@@ -46,6 +50,15 @@ class StateTable:
         self._slots = np.full(1 << (2 * room).bit_length(), -1, np.int32)
         self.size = 0
         self.add(kept)
+
+
+def keys_of(states: States, labels: dict[Hashable, int]) -> np.ndarray:
+    """Rows that are the same only for states that are."""
+    words = [field.words(labels) for field in states.real if isinstance(field, Numbers)]
+    assert len(words) == len(states.real), "plain floats cannot tell states apart"
+    if not words:
+        return states.whole
+    return np.hstack([states.whole.view(np.uint64), *words]).view(states.whole.dtype)
 
 
 @kernel

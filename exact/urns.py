@@ -21,6 +21,8 @@ from banditproof.model.machines.layer import (
     Seen,
     Use,
     Value,
+    always_blind,
+    fields_follow_arms,
 )
 from banditproof.model.numbers.systems import Floats, NumberSystem
 
@@ -71,7 +73,17 @@ def _layer(arms: int, size: int, horizon: int) -> Layer:
         return count(arms, max(min(size - t % size, horizon - t, 999), 1))
 
     fields = (*[Field(Kind.WHOLE, most=min(size, horizon))] * arms, Field(Kind.WHOLE, most=1))
-    return Layer(_act, _observe, _asks, (size, ONE), fields, period=size, variety=variety)
+    return Layer(
+        _act,
+        _observe,
+        _asks,
+        (size, ONE),
+        fields,
+        period=size,
+        variety=variety,
+        blind=always_blind,
+        rename=fields_follow_arms,
+    )
 
 
 def _asks(asked: Value, urn: Column, seen: Seen, params: Params) -> Value:

@@ -5,6 +5,9 @@ import pytest
 from cases import THOROUGH
 from hypothesis import HealthCheck, settings
 
+from banditproof.exact import planner
+from banditproof.exact.compiled import chain
+from banditproof.exact.paths.compiled import CompiledBlocks
 from banditproof.studies import experiments
 
 gc.set_threshold(200_000)  # frequent collections slow numba's compiler
@@ -30,6 +33,19 @@ def pytest_collection_modifyitems(config, items):
         met[item.function] += 1
     config.hook.pytest_deselected(items=left_out)
     items[:] = kept
+
+
+@pytest.fixture
+def in_blocks(monkeypatch):
+    """Sends every job in floats to the compiled chain, which cuts even small stages into rounds."""
+
+    class Always(CompiledBlocks):
+        def supports(self, job):
+            return job.in_floats
+
+    monkeypatch.setattr(planner, "PATHS", [Always(), *planner.PATHS])
+    monkeypatch.setattr(chain, "FLOWS_A_TASK", 400)
+    monkeypatch.setattr(chain, "TASKS_A_ROUND", 2)
 
 
 @pytest.fixture

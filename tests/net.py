@@ -178,6 +178,12 @@ SCHEMED = [
     "burn_in(batch(thompson, size=3), 2)",  # its balanced pulls end inside a batch
     "burn_in(batch(thompson, size=5), 1)",
 ]
+# On two arms the compiled chain has a kernel for each rule, and layers compile nothing.
+IN_BLOCKS = [
+    (text, arms)
+    for text, arms in dict.fromkeys([*with_arms([*RULES, *_DEEP]), *IN_PYTHON[::3]])
+    if arms > 2 or ("thompson" in text and "_thompson" not in text)
+]
 UNDECLARED = with_arms(["persistent(batch(egreedy, size=2))"])
 if THOROUGH:
     UNDECLARED += with_arms(["thompson", *(form.format("greedy") for form in FORMS[:6])])[::3]

@@ -86,9 +86,14 @@ def check(rule, form, state, found, first_row=None, truth=None):
 
 
 def check_floats(rule, state):
-    chances, doubtful = rule.floats(*state.arrays())
-    if not doubtful[0]:
-        check(rule, Form.FLOATS, state, chances[:, 0])
+    with ctx.workprec(110):
+        truth = true_chances(rule, state)
+    forms = [rule.floats, rule.bulk_floats()] if len(state.wins) > 2 else [rule.floats]
+    for chances, doubtful in (
+        form(*(x.astype(np.int16) for x in state.arrays())) for form in forms
+    ):
+        if not doubtful[0]:
+            check(rule, Form.FLOATS, state, chances[:, 0], truth=truth)
 
 
 def check_carried(rule, form, pair, state):

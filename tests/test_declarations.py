@@ -13,7 +13,7 @@ from banditproof.analysis.audit.replay import Hypothesis, replay
 from banditproof.analysis.audit.subject import Runs
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
-from banditproof.model.machines.layer import Field, Kind, Layer, Use
+from banditproof.model.machines.layer import Field, Kind, Layer, Use, always_blind, names_no_arm
 from banditproof.model.machines.machine import Machine
 from banditproof.model.machines.shape import Shape
 from banditproof.model.numbers.real import Real
@@ -134,6 +134,75 @@ def test_each_layer_uses_the_inner_chances_as_it_declares(text, arms):
 def test_false_uses_are_caught(text, use):
     (layer,) = net.read(text).layers(3, HORIZON)
     assert not use_holds(layer._replace(use=use, period=2), 3)
+
+
+def played(layer, arms, pulled, rewards, inner):
+    """The machine, its states and its chances before each pull of these runs."""
+    machine = Machine([layer], Counts.none(arms), HORIZON, Floats())
+    states = machine.start(pulled.shape[1])
+    for t in range(len(pulled)):
+        before = states.take(np.arange(len(states)))
+        machine.asked(states, t)
+        yield machine, before, np.array(machine.act(states, t, inner), float)
+        machine.observe(states, t, pulled[t], rewards[t])
+
+
+def same_states(one, other, where=slice(None)):
+    reals = zip(one.real, other.real, strict=True)
+    same_reals = all(np.allclose(x[where], y[where]) for x, y in reals)
+    return same_reals and np.array_equal(one.whole[where], other.whole[where])
+
+
+def blindness_holds(layer, arms):
+    """With other wins and other inner chances, a pull must leave the same fields."""
+    draw, runs = np.random.default_rng(0), 60
+    pulled, rewards = draw.integers(arms, size=(PULLS, runs)), draw.integers(2, size=(PULLS, runs))
+    inner, other = draw.dirichlet(np.ones(arms), (2, runs)).transpose(0, 2, 1)
+    for t, (machine, before, chances) in enumerate(played(layer, arms, pulled, rewards, inner)):
+        blind, twin = machine.blind(before, t), before.take(np.arange(runs))
+        machine.set_wins(twin, draw.integers(np.add(*machine.counts(twin)) + 1))
+        alike = np.array_equal(machine.blind(twin, t), blind)
+        alike &= np.array_equal(*(machine.asked(x, t)[blind] for x in (before, twin)))
+        found = np.array(machine.act(twin.take(np.arange(runs)), t, inner), float)
+        for states, given in ((before, inner), (twin, other)):
+            machine.act(states, t, given)
+            machine.observe(states, t, pulled[t], rewards[t])
+            machine.set_wins(states, 0)
+        alike &= np.allclose(found[:, blind], chances[:, blind])
+        if not (alike and same_states(before, twin, blind)):
+            return False
+    return True
+
+
+def renaming_holds(layer, arms):
+    """Renaming the arms after some pulls must give the chances that renaming them first does."""
+    draw, runs = np.random.default_rng(0), 60
+    pulled, rewards = draw.integers(arms, size=(PULLS, runs)), draw.integers(2, size=(PULLS, runs))
+    inner, order = draw.dirichlet(np.ones(arms), runs).T, np.roll(np.arange(arms), 1)
+    plain = played(layer, arms, pulled, rewards, inner)
+    renamed = played(layer, arms, np.argsort(order)[pulled], rewards, inner[order])
+    for t, ((machine, states, chances), (_, wanted, theirs)) in enumerate(
+        zip(plain, renamed, strict=True)
+    ):
+        machine.rename(states, np.repeat(order[:, None], runs, axis=1))
+        filled = t >= layer.lag  # until then a queue holds arms that mean nothing
+        if not np.allclose(chances[order], theirs) or (filled and not same_states(states, wanted)):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("text", [*net.RULES, *WRAPPED, *net.VARIANTS])
+def test_what_a_layer_declares_that_it_ignores(text):
+    for layer in net.read(text).layers(3, HORIZON):
+        assert blindness_holds(layer, 3)
+        assert not layer.rename or renaming_holds(layer, 3)
+
+
+@pytest.mark.parametrize("text", ["open_loop(thompson)", "elimination(c=0)", "batch(thompson, 3)"])
+def test_false_claims_to_ignore_wins_or_arms_are_caught(text):
+    (layer,) = net.read(text).layers(3, HORIZON)
+    assert not blindness_holds(layer._replace(blind=always_blind), 3)
+    assert not renaming_holds(layer._replace(rename=names_no_arm), 3)
 
 
 def sees_only_differences(rule):

@@ -43,6 +43,15 @@ def test_the_kernels(text, arms):
         assert np.abs(tuned.arm_chances - chain.arm_chances).max() < 1e-9
 
 
+@pytest.mark.parametrize(("text", "arms"), net.IN_BLOCKS)
+@pytest.mark.heavy(keep_every=0)
+def test_the_compiled_chain(text, arms, in_blocks):
+    """Equal means let it merge arms."""
+    policy, equal = net.read(text), [net.MEANS[arms][0], *net.MEANS[arms][: arms - 1]]
+    for world, truth in [*net.worlds(text, arms), net.on_means(text, equal[::-1])]:
+        check_interval(policy, world, truth)
+
+
 @pytest.mark.parametrize(("text", "arms"), net.UNDECLARED)
 @pytest.mark.heavy
 def test_simulation_without_the_declared_shape(text, arms):
@@ -79,5 +88,7 @@ def test_the_net_reaches_every_path(monkeypatch):
             sources.add(source_for(policy.plan(arms, horizon), arms, policy.layers(arms, horizon)))
     # The path for long jobs is beyond the oracle, so tests/test_retiring.py holds it to the others.
     exact.add(planner.path_for(ExactJob(net.read("thompson"), fixed(0.8, 0.6), 1000, Floats())))
+    # The compiled chain takes no job so short, unless it is made to.
+    exact.add(planner.path_for(ExactJob(bp.thompson(), fixed(*net.MEANS[3]), 99, Floats())))
     assert (exact, simulated) == (set(planner.PATHS), set(paths.Path))
     assert sources >= set(Source) - (set() if THOROUGH else {Source.FIRST_CHANCES})

@@ -31,6 +31,9 @@ BINARY = "binary_thompson(0.7, 0.4)"
         ("persistent(thompson, cap=3)", {"wanted": Wanted.FLOWS}, "Tiles"),
         ("thompson", {"numbers": Rationals()}, "GeneralChain"),
         ("thompson", {"world": fixed(0.7, 0.4, 0.1)}, "GeneralChain"),
+        ("thompson", {"world": fixed(0.7, 0.4, 0.1), "horizon": 60}, "CompiledBlocks"),
+        ("exp3", {"wanted": Wanted.FLOWS, "horizon": 25}, "CompiledBlocks"),
+        ("exp3", {"numbers": Rationals(), "horizon": 25}, "GeneralChain"),
         ("thompson", {"wanted": Wanted.FINAL, "horizon": 0}, "GeneralChain"),
         (BINARY, {}, "Differences"),
         (BINARY, {"wanted": Wanted.FINAL}, "Tiles"),
@@ -135,7 +138,8 @@ def test_the_hopeless_is_simulated_or_refused_in_little_memory(policy, horizon, 
 @pytest.mark.parametrize(
     ("policy", "horizon"), [("exp3", 18), ("mix(ucb1, 0.1)", 130), ("delay(greedy, 4)", 45)]
 )
-def test_a_watched_start_foresees_the_work(policy, horizon):
+def test_a_watched_start_foresees_the_work(policy, horizon, monkeypatch):
+    monkeypatch.setattr(exact_planner, "PATHS", [GeneralChain()])
     job = (replace(read_policy(policy), wider=None), WORLD, horizon, Floats())
     done = exact_planner.follow(*job)
     true = chain_cost.priced(ExactJob(*job), chain_cost.Work(done.work, done.peak))

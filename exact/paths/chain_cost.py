@@ -3,67 +3,70 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from banditproof.exact import prices, urns
 from banditproof.exact.chain import Chain
 from banditproof.exact.paths.path import ExactJob
-from banditproof.exact.pilots import saw_the_layers_work
+from banditproof.exact.paths.watching import Meter, Work
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import moves_in
-from banditproof.exact.state_counts import COUNTLESS, state_counts
+from banditproof.exact.state_counts import COUNTLESS, StateCounts, state_counts
 from banditproof.exact.state_table import state_bytes
 from banditproof.model.machines.layer import Kind, Layer, Use
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.world import FixedMeans
 
-_LONGEST_WATCHED = 10**5  # a watched run allocates for its whole horizon
 
-
-class Work(NamedTuple):
-    moves: float
-    widest: float  # states
+def move_seconds(job: ExactJob) -> float:
+    layers = job.policy.layers(job.world.arms, job.horizon)
+    each_move = job.outline.effort.move + len(layers) * prices.LAYER_MOVES
+    if not job.policy.shape:
+        reals = sum(field.kind is Kind.REAL for layer in layers for field in layer.fields)
+        each_move += reals * prices.REAL_FIELD_MOVES
+    return prices.MOVE_SECONDS * each_move
 
 
 def priced(job: ExactJob, work: Work) -> Cost:
     arms, rule, depth = job.world.arms, job.outline, len(job.policy.layer_plans)
     each_pull = prices.PULL_SECONDS + arms * prices.PULL_SECONDS_AN_ARM
     each_state = state_bytes(arms, job.numbers, job.horizon, rule.denominators_grow)
-    each_move = rule.effort.move + depth * prices.LAYER_MOVES
     if not job.policy.shape:
         layers = job.policy.layers(arms, job.horizon)
         kinds = [field.kind for layer in layers for field in layer.fields]
         reals = kinds.count(Kind.REAL)
         each_pull += depth * arms * prices.ENCLOSED_PULL_SECONDS
-        each_move += reals * prices.REAL_FIELD_MOVES
         each_state += (arms + reals) * prices.ENCLOSURE_BYTES
         each_state += kinds.count(Kind.WHOLE) * prices.WHOLE_FIELD_BYTES
-    seconds = work.moves * prices.MOVE_SECONDS * each_move + job.horizon * each_pull
+    seconds = work.moves * move_seconds(job) + job.horizon * each_pull
     return Cost(seconds, work.widest * each_state)
 
 
 def most_work(job: ExactJob) -> Work:
-    """Each vector of the rule's counts comes with every value that the layers' states can have."""
     arms, horizon = job.world.arms, job.horizon
+    step, states = most_states(job, state_counts(job.world, max(horizon - 1, 0), job.in_floats))
+    times, choices = step * np.arange(len(states)), np.full(len(states), arms)
+    if urn := urns.in_place_of_held_chances(job.policy.layers(arms, horizon), horizon)[1]:
+        choices = np.minimum(urn.size - times % urn.size, (horizon - times).clip(1, arms))
+    moves = states * (choices + prices.ASKING_MOVES * arms)
+    in_all = step * moves.sum() - (1 - prices.LAST_MOVE_SHARE) * moves[-1]
+    return Work(float(in_all), float(states.max()))
+
+
+def most_states(job: ExactJob, vectors: StateCounts) -> StateCounts:
+    """Each vector of the rule's counts comes with every value that the layers' states can have."""
+    arms, horizon, (step, states) = job.world.arms, job.horizon, vectors
     layers, urn = urns.in_place_of_held_chances(job.policy.layers(arms, horizon), horizon)
-    step, states = state_counts(job.world, max(horizon - 1, 0), job.in_floats)
-    times = step * np.arange(len(states))
+    clock = times = step * np.arange(len(states))
     states = states[(times - sum(layer.lag for layer in layers)).clip(0) // step]
-    clock, choices = times, np.full(len(states), arms)
     for layer in layers:
         kinds = [float(min(_variety(layer, arms, t, step), 10**50)) for t in clock.tolist()]
         states, clock = np.minimum(states * kinds, COUNTLESS), (clock - layer.lag).clip(0)
     # However many values the layers could hold, a history fixes all but the urn's.
     histories = np.exp(np.minimum(times * math.log(2 * arms), math.log(COUNTLESS)))
     states = np.minimum(states, histories * (min(urns.count(arms, urn.size), 1e50) if urn else 1))
-    if urn:
-        choices = np.minimum(urn.size - times % urn.size, (horizon - times).clip(1, arms))
-    moves = states * (choices + prices.ASKING_MOVES * arms)
-    in_all = step * moves.sum() - (1 - prices.LAST_MOVE_SHARE) * moves[-1]
-    return Work(float(in_all), float(states.max()))
+    return StateCounts(step, states)
 
 
 def _variety(layer: Layer, arms: int, t: int, step: int) -> float:
@@ -86,28 +89,7 @@ def in_floats(job: ExactJob) -> Chain:
     return Chain(job.policy, world, job.horizon, floats)
 
 
-@lru_cache(maxsize=256)
-def from_its_start(job: ExactJob) -> Cost:
-    """Watch the first pulls of the job itself, and extend the share of its ceiling that they reach.
-
-    Layers may act by the horizon, and may multiply the states at any pull, so short jobs would say
-    little. The watch lasts for a small share of the time that it foresees.
-    """
-    watched = replace(job, horizon=min(job.horizon, _LONGEST_WATCHED))
-    so_far, enough = list[Work](), prices.PILOT_SECONDS
-    for work in _work_by_each_pull(watched):
-        so_far.append(work)
-        spent = priced(replace(job, horizon=len(so_far)), work).seconds
-        if spent >= enough and saw_the_layers_work(job, len(so_far)):
-            foreseen = priced(job, _extended(job, so_far)).seconds
-            if spent >= prices.WATCHED_SHARE * foreseen or foreseen > prices.NOT_WORTH_WATCHING:
-                break
-            enough = 1.5 * spent
-    return priced(job, _extended(job, so_far))
-
-
 def _work_by_each_pull(job: ExactJob) -> Iterator[Work]:
-    """Until the next pull might make this a dear pilot."""
     chain = in_floats(job)
     arms, urn, floats = job.world.arms, chain.chooser.urn, replace(job, numbers=chain.numbers)
     stages, moves, widest, coming = iter(chain), 0.0, 0.0, 1.0
@@ -125,20 +107,4 @@ def _work_by_each_pull(job: ExactJob) -> Iterator[Work]:
             coming = sum(len(move.won) + len(move.lost) for move in stage.moves)
 
 
-def _extended(job: ExactJob, so_far: list[Work]) -> Work:
-    """The share of the ceiling that a run reaches is taken to follow a power law."""
-    ceiling, longer = most_work(job), len(so_far)
-    if longer == job.horizon > 0:
-        return so_far[-1]
-    if longer < 2 or not saw_the_layers_work(job, longer):
-        return ceiling
-    # A whole number of batches apart, so that both are at the same point of theirs.
-    layers = job.policy.layers(job.world.arms, job.horizon)
-    period = max((layer.period for layer in layers), default=1)
-    shorter = longer - max(longer // 4 // period, 1) * period
-    earlier, later = (
-        np.divide(so_far[n - 1], most_work(replace(job, horizon=n))) for n in (shorter, longer)
-    )
-    power = math.log(job.horizon / longer) / math.log(longer / shorter)
-    shares = np.exp(np.minimum(np.log(later) + power * np.log(later / earlier), 0))
-    return Work(*np.maximum(shares * ceiling, so_far[-1]).tolist())
+METER = Meter(most_work, priced, _work_by_each_pull)

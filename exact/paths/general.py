@@ -5,16 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from banditproof.exact import pilots, prices
-from banditproof.exact.allowance import MARGIN, Allowance, allowance
+from banditproof.exact.allowance import allowance
 from banditproof.exact.chain import Chain
-from banditproof.exact.flows import Faults, Final
-from banditproof.exact.paths import chain_cost
+from banditproof.exact.flows import Faults, Final, by_counts, show_flows
+from banditproof.exact.paths import chain_cost, watching
 from banditproof.exact.paths.path import ExactJob, See
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, chain_trace, observe
-from banditproof.exact.stages import Stage
-from banditproof.exact.tuned.blocks import Flows
-from banditproof.model.numbers.accuracy import UNIT
 
 
 class GeneralChain:
@@ -30,7 +27,11 @@ class GeneralChain:
         return prices.OVERSHOOT
 
     def estimate(self, job: ExactJob) -> Cost:
-        return pilots.scaled_up(self, job) if job.policy.shape else chain_cost.from_its_start(job)
+        return (
+            pilots.scaled_up(self, job)
+            if job.policy.shape
+            else watching.from_its_start(chain_cost.METER, job)
+        )
 
     def pilot(self, job: ExactJob) -> Cost:
         chain = chain_cost.in_floats(job)
@@ -54,11 +55,8 @@ class GeneralChain:
         for stage in chain:
             widest = max(widest, len(stage.mass))
             if since <= stage.t < job.horizon:
-                for flows in _blocks(stage):
-                    see(flows)
-        # `_blocks` adds up, one by one, the states that differ only in what a wrapper carries.
-        lost, (relative, misplaced) = _faults(chain)
-        return Faults(lost, Allowance(relative + MARGIN * UNIT * widest, misplaced))
+                show_flows([by_counts(stage)], stage.t, see)
+        return _faults(chain).after_adding(widest)
 
 
 def _unmerged(job: ExactJob) -> Chain:
@@ -68,15 +66,3 @@ def _unmerged(job: ExactJob) -> Chain:
 def _faults(chain: Chain) -> Faults:
     rounding = allowance(chain.policy, chain.world, chain.horizon, chain_trace(chain))
     return Faults(float(chain.dropped + chain.doubted), rounding)
-
-
-def _blocks(stage: Stage) -> list[Flows]:
-    side, dense = stage.t + 1, []
-    for move in stage.moves:
-        wins, losses = (x[:, move.states].astype(np.int64) for x in (stage.wins, stage.losses))
-        places = ((wins[0] + losses[0]) * side + wins[1]) * side + wins[0]
-        dense.append(np.bincount(places, move.flow, side**3).reshape(side, side, side))
-    return [
-        Flows((n, stage.t - n), (0, 0), np.stack([arm[n, : side - n, : n + 1] for arm in dense]))
-        for n in range(side)
-    ]

@@ -91,6 +91,18 @@ def write(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, types.intp, array.dtype), build
 
 
+@intrinsic
+def pointer(_: Any, address: Any, kind: Any) -> Any:
+    """The numbers of this `kind` at an address, as in `array.ctypes.data`, to be indexed unchecked.
+    The caller must keep their array alive."""
+    made = types.CPointer(kind.instance_type)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(made))
+
+    return made(types.intp, kind), build
+
+
 def _spaced(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     array, at, stride = args[:3]
     places = (

@@ -14,6 +14,7 @@ from fractions import Fraction
 from typing import NamedTuple, Protocol, TypeAlias
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.primitives import where
 from banditproof.model.kinds import Value
 
 # An int stays whole, and a Fraction or a ball becomes a number. A function is first called with the
@@ -95,6 +96,39 @@ def passes_on(
     return arm, reward
 
 
+class Blind(Protocol):
+    def __call__(self, state: Column, seen: Seen, params: Params, /) -> Value:
+        """Whether, throughout this pull, the layer reads no more of `seen` than t and each arm's
+        pulls, and keeps nothing of the inner chances in its state. This reads no more either."""
+
+
+def always_blind(state: Column, seen: Seen, params: Params) -> Value:
+    return True
+
+
+def never_blind(state: Column, seen: Seen, params: Params) -> Value:
+    return False
+
+
+class Rename(Protocol):
+    def __call__(self, places: Column, state: Column, /) -> None:
+        """Make the state what it would be if each arm k had always been arm `places[k]`."""
+
+
+def names_no_arm(places: Column, state: Column) -> None:
+    return
+
+
+def fields_follow_arms(places: Column, state: Column) -> None:
+    """For a layer whose first fields are one for each arm."""
+    before = [state[arm] for arm in range(len(places))]
+    for place in range(len(places)):
+        arrived = before[0]
+        for arm in range(1, len(places)):
+            arrived = where(places[arm] == place, before[arm], arrived)
+        state[place] = arrived
+
+
 class Use(Enum):
     """What a layer declares that it does with the inner chances. Engines may save work by it."""
 
@@ -119,6 +153,8 @@ class Layer(NamedTuple):
     # For estimates: about how many values its state can have for given counts, after t pulls.
     variety: Callable[[int], float] | None = None
     compiles: bool = True  # false if its functions are for Python alone
+    blind: Blind = never_blind  # where it is, one call serves states that differ only in wins
+    rename: Rename | None = None  # given only if it treats all arms alike
 
 
 class LayerPlan(Protocol):

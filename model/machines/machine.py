@@ -15,7 +15,7 @@ from flint import arb
 
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
-from banditproof.model.machines.layer import Field, Kind, Layer, Params, Seen, Value
+from banditproof.model.machines.layer import Field, Kind, Layer, Params, Seen, Use, Value
 from banditproof.model.numbers.arrays import Numbers
 from banditproof.model.numbers.systems import NumberSystem
 
@@ -119,6 +119,44 @@ class Machine:
         for depth, layer in enumerate(self.layers):
             asked = np.broadcast_to(layer.asks(asked, *self._views(states, t, depth)), len(states))
         return asked
+
+    def blind(self, states: States, t: int) -> np.ndarray:
+        """The states in which every layer declares that the wins do not matter to it."""
+        blind = np.ones(len(states), bool)
+        for depth, layer in enumerate(self.layers):
+            blind &= layer.blind(*self._views(states, t, depth))
+        return blind
+
+    def passes_chances(self, states: States, t: int, depths: range | None = None) -> bool:
+        """Whether in all these states the layers declare that they leave the inner chances be."""
+        asked, states = np.ones(len(states), bool), States(states.whole.copy(), [*states.real])
+        return all(
+            self.layers[depth].use is Use.OVERRIDES
+            and np.all(self.layers[depth].asks(asked, *self._views(states, t, depth)))
+            for depth in (range(len(self.layers)) if depths is None else depths)
+        )
+
+    def _tallies(self, states: States) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The true counts, and those inside each layer that lags."""
+        depths = {place.counts: depth for depth, place in enumerate(self.places)}
+        return [self.counts(states, depth) for depth in depths.values()]
+
+    def set_wins(self, states: States, wins: Value) -> None:
+        """Turn losses into wins, or back, in every tally alike, until the true wins are these.
+        A count that would be negative wraps around, and comes back unharmed."""
+        gained = np.asarray(wins).astype(self.dtype) - self.counts(states)[0]
+        for won, lost in self._tallies(states):
+            won += gained
+            lost -= gained
+
+    def rename(self, states: States, order: np.ndarray) -> None:
+        """Make arm `order[k]` of each state its arm k, in place."""
+        for tally in self._tallies(states):
+            for counts in tally:
+                counts[:] = np.take_along_axis(counts, order, axis=0)
+        for depth, layer in enumerate(self.layers):
+            assert layer.rename
+            layer.rename(np.argsort(order, axis=0), self.fields(states, depth))
 
     def act(
         self, states: States, t: int, chances: Iterable[Value], depths: range | None = None

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
-from banditproof.model.compiled.jit import kernel
-from banditproof.model.compiled.vectors import WIDTH, load, spread, store, total
+from banditproof.model.compiled.jit import jitable, kernel
+from banditproof.model.compiled.primitives import read, write
+from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, load, spread, store, total
 from banditproof.model.counts import distinct_counts
 from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT
@@ -80,9 +81,13 @@ class BetaQuadrature:
         """The chance that each arm's posterior draw is largest; arrays are (arms, states)."""
         kinds, kind_of = np.unique(self.priors, axis=0, return_inverse=True)
         present, row_of = distinct_counts(kind_of.ravel(), wins, losses)
-        masses, tails, upper = _tabulate(self.nodes, kinds[present[:, 0]] + present[:, 1:])
-        below = np.where(upper, 1 - tails, tails)
+        masses, below = self.tables(kinds[present[:, 0]] + present[:, 1:])
         return integrate(masses, below, below, row_of)
+
+    def tables(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row (alpha, beta) and node: its mass, and the chance of a draw below it."""
+        masses, tails, upper = _tabulate(self.nodes, shapes)
+        return masses, np.where(upper, 1 - tails, tails)
 
     def fine_chances(self, wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
         """Likewise, but keeping the far tails, so that the smallest chances are accurate too."""
@@ -203,35 +208,89 @@ def integrate(
 ) -> np.ndarray:
     """For each arm and state, the sum over nodes of its mass times the `earlier` table of each
     arm before it and the `later` table of each arm after it; scaled to sum to 1 over arms."""
-    padding = ((0, 0), (0, -masses.shape[1] % WIDTH))
-    tables = tuple(np.ascontiguousarray(np.pad(x, padding)) for x in (masses, earlier, later))
-    chances = np.empty(row_of.shape)
-    _sum_products(tables, row_of, chances, *np.zeros((2, len(row_of) * WIDTH)))
-    return chances / chances.sum(axis=0)
+    tables = [masses, earlier, later]
+    if spare := -masses.shape[1] % WIDTH:
+        tables = [np.pad(table, ((0, 0), (0, spare))) for table in tables]
+    chances, shared = np.empty(row_of.shape), aligned_zeros(len(row_of), masses.shape[1] + spare)
+    _sum_products(
+        tuple(map(np.ascontiguousarray, tables)), np.ascontiguousarray(row_of), chances, shared
+    )
+    chances /= chances.sum(axis=0)
+    return chances
 
 
 @kernel
 def _sum_products(
-    tables: tuple[np.ndarray, ...],
-    row_of: np.ndarray,
-    chances: np.ndarray,
-    before: np.ndarray,
-    sums: np.ndarray,
+    tables: tuple[np.ndarray, ...], row_of: np.ndarray, chances: np.ndarray, shared: np.ndarray
 ) -> None:
-    masses, earlier, later = tables
-    arms, states = row_of.shape
-    nodes = masses.shape[1]
-    for state in range(states):
-        for node in range(0, nodes, WIDTH):
-            product = spread(1.0)
-            for arm in range(arms):
-                store(before, arm * WIDTH, product)
-                product = product * load(earlier, row_of[arm, state] * nodes + node)
-            product = spread(1.0)
-            for arm in range(arms - 1, -1, -1):
-                at, own = row_of[arm, state] * nodes + node, arm * WIDTH
-                store(sums, own, load(sums, own) + load(masses, at) * load(before, own) * product)
-                product = product * load(later, at)
+    """States in a run that differ only in the last arm share all the other factors."""
+    masses, _, later = tables
+    (arms, states), nodes = row_of.shape, masses.shape[1]
+    last, first = arms - 1, 0
+    while first < states:
+        end = _end_of_run(row_of, first)
+        _share_factors(tables, row_of, first, shared)
         for arm in range(arms):
-            chances[arm, state] = total(load(sums, arm * WIDTH))
-            store(sums, arm * WIDTH, spread(0.0))
+            table, out, rows = masses if arm == last else later, chances[arm], row_of[last]
+            if end == first + 1:
+                sums = spread(0.0)
+                for node in range(0, nodes, WIDTH):
+                    own = load(table, rows[first] * nodes + node)
+                    sums = sums + load(shared, arm * nodes + node) * own
+                out[first] = total(sums)
+            else:
+                for state in range(first, end, 4):
+                    _four_sums(shared[arm], table, rows, state, end - 1, out)
+        first = end
+
+
+@jitable
+def _end_of_run(row_of: np.ndarray, first: int) -> int:
+    arms, end = row_of.shape
+    for arm in range(arms - 2, -1, -1):
+        rows, state = row_of[arm], first + 1
+        while state < end and read(rows, state) == read(rows, first):
+            state += 1
+        end = state
+    return end
+
+
+@jitable
+def _four_sums(
+    factors: np.ndarray, table: np.ndarray, rows: np.ndarray, first: int, last: int, out: np.ndarray
+) -> None:
+    """For the states from `first`, side by side so that no sum waits. Any past `last` repeat it."""
+    nodes = len(factors)
+    states = (first, min(first + 1, last), min(first + 2, last), min(first + 3, last))
+    a = b = c = d = spread(0.0)
+    for node in range(0, nodes, WIDTH):
+        factor = load(factors, node)
+        a = a + factor * load(table, read(rows, states[0]) * nodes + node)
+        b = b + factor * load(table, read(rows, states[1]) * nodes + node)
+        c = c + factor * load(table, read(rows, states[2]) * nodes + node)
+        d = d + factor * load(table, read(rows, states[3]) * nodes + node)
+    write(out, states[0], total(a))
+    write(out, states[1], total(b))
+    write(out, states[2], total(c))
+    write(out, states[3], total(d))
+
+
+@jitable
+def _share_factors(
+    tables: tuple[np.ndarray, ...], row_of: np.ndarray, state: int, shared: np.ndarray
+) -> None:
+    """For each arm and node, the product of the factors that all arms but the last bring."""
+    masses, earlier, later = tables
+    last, nodes = len(row_of) - 1, masses.shape[1]
+    for node in range(0, nodes, WIDTH):
+        product = spread(1.0)
+        for arm in range(last):
+            at = row_of[arm, state] * nodes + node
+            store(shared, arm * nodes + node, product * load(masses, at))
+            product = product * load(earlier, at)
+        store(shared, last * nodes + node, product)
+        product = spread(1.0)
+        for arm in range(last - 1, 0, -1):
+            product = product * load(later, row_of[arm, state] * nodes + node)
+            before = (arm - 1) * nodes + node
+            store(shared, before, load(shared, before) * product)

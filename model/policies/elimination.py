@@ -21,6 +21,8 @@ from banditproof.model.machines.layer import (
     Layer,
     Params,
     Seen,
+    Value,
+    fields_follow_arms,
     never_asks,
 )
 from banditproof.model.numbers.precision import precision
@@ -58,6 +60,15 @@ def _act(chances: Column, left: Column, seen: Seen, params: Params) -> None:
     normalise(chances)
 
 
+def _blind(left: Column, seen: Seen, params: Params) -> Value:
+    """Wins matter only when two or more arms are left, all with the same pulls."""
+    arms = range(len(left))
+    count = sum(left[arm] for arm in arms)
+    in_all = sum(left[arm] * pulls_of(seen, arm) for arm in arms)
+    uneven = sum(left[arm] * (pulls_of(seen, arm) * count != in_all) for arm in arms)
+    return (count == 1) | (uneven > 0)
+
+
 def elimination(c: Number = 2) -> Policy:
     """Pull the arms left in turn. Whenever they all have n pulls, drop for good those whose sample
     mean is more than sqrt(c ln T / n) below the best."""
@@ -71,6 +82,14 @@ def elimination(c: Number = 2) -> Policy:
         nearest = level.limit_denominator(pulls)
         params = (nearest.numerator, nearest.denominator, int(nearest > level), ONE)
         left = (Field(Kind.WHOLE, start=1, most=1),) * arms
-        return Layer(_act, asks=never_asks, params=params, fields=left, variety=lambda t: 1)
+        return Layer(
+            _act,
+            asks=never_asks,
+            params=params,
+            fields=left,
+            variety=lambda t: 1,
+            blind=_blind,
+            rename=fields_follow_arms,
+        )
 
     return uniform().wrapped(call_text(elimination, c=width), plan, uses_horizon=True)

@@ -16,6 +16,8 @@ from banditproof.model.machines.layer import (
     Params,
     Seen,
     Value,
+    always_blind,
+    fields_follow_arms,
     never_asks,
 )
 from banditproof.model.numbers.systems import NumberSystem
@@ -78,7 +80,14 @@ def exp3(eta: Number | None = None) -> Policy:
         params = (usual_rate if rate is None else rate, _LEAST_CHANCE)
         fields = (Field(Kind.REAL),) * arms
         return Layer(
-            _act, _observe, never_asks, params, fields, variety=lambda t: arms ** min(t, 200)
+            _act,
+            _observe,
+            never_asks,
+            params,
+            fields,
+            variety=lambda t: arms ** min(t, 200),
+            blind=always_blind,
+            rename=fields_follow_arms,
         )
 
     return uniform().wrapped(call_text(exp3, eta=rate), plan, uses_horizon=rate is None)

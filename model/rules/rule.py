@@ -138,6 +138,11 @@ class Rule(ABC):
         """Likewise, for states in doubt."""
         return settled(self, wins, losses)
 
+    def bulk_floats(self) -> Callable[[np.ndarray, np.ndarray], Decisions]:
+        """Like `floats` and as accurate, for millions of states in many calls, from any thread.
+        It may keep tables between calls, but its answers must not depend on their order."""
+        return self.floats
+
     def fine_floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         """Likewise, with even the smallest chance accurate, or else `TINY`."""
         chances, doubtful = self.floats(wins, losses)

@@ -6,7 +6,17 @@ from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.errors import BanditError
 from banditproof.model.machines.arithmetic import remainder
-from banditproof.model.machines.layer import Column, Field, Kind, Layer, Params, Seen, Use, Value
+from banditproof.model.machines.layer import (
+    Column,
+    Field,
+    Kind,
+    Layer,
+    Params,
+    Seen,
+    Use,
+    Value,
+    fields_follow_arms,
+)
 from banditproof.model.machines.shape import Shape
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
@@ -38,6 +48,10 @@ def _observe(
     return arm, reward
 
 
+def _blind(held: Column, seen: Seen, params: Params) -> Value:
+    return seen.t % params[0] != 0
+
+
 def batch(policy: PolicyLike, size: Number) -> Policy:
     """Draw each pull independently from `policy` as it stood (counts and t) as its batch began."""
     inner, pulls = as_policy(policy), values.whole("size", size, 1)
@@ -62,6 +76,8 @@ def batch(policy: PolicyLike, size: Number) -> Policy:
             use=Use.HOLDS,
             period=pulls,
             variety=lambda t: math.comb(min(t, pulls - 1) + 2 * arms - 1, 2 * arms - 1),
+            blind=_blind,
+            rename=fields_follow_arms,
         )
 
     shape = Shape(batch=pulls) if inner.shape else None

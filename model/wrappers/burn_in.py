@@ -4,7 +4,17 @@ from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.machines.arithmetic import pulls_of, smaller
-from banditproof.model.machines.layer import ONE, Column, Layer, Params, Seen, Use, Value
+from banditproof.model.machines.layer import (
+    ONE,
+    Column,
+    Layer,
+    Params,
+    Seen,
+    Use,
+    Value,
+    always_blind,
+    names_no_arm,
+)
 from banditproof.model.machines.scheme import Filter
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
@@ -38,7 +48,14 @@ def _act(chances: Column, state: Column, seen: Seen, params: Params) -> None:
 def burn_in(policy: PolicyLike, pulls: Number) -> Policy:
     """Pull an arm with the fewest pulls until each has `pulls`. `policy` sees every pull."""
     inner, needed = as_policy(policy), values.whole("the burn-in", pulls)
-    layer = Layer(_act, asks=_asks, params=(needed, ONE), use=Use.OVERRIDES)
+    layer = Layer(
+        _act,
+        asks=_asks,
+        params=(needed, ONE),
+        use=Use.OVERRIDES,
+        blind=always_blind,
+        rename=names_no_arm,
+    )
     text, scheme = call_text(burn_in, inner, pulls=needed), inner.scheme
     if scheme and scheme.only_filters:
         return inner.filtered(text, lambda arms, horizon: layer, Filter(reads_counts=True))

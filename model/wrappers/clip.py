@@ -9,7 +9,16 @@ from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.errors import BanditError
 from banditproof.model.machines.arithmetic import larger, smaller
-from banditproof.model.machines.layer import Column, Field, Kind, Layer, Params, Seen
+from banditproof.model.machines.layer import (
+    Column,
+    Field,
+    Kind,
+    Layer,
+    Params,
+    Seen,
+    always_blind,
+    names_no_arm,
+)
 from banditproof.model.machines.scheme import Filter
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
@@ -46,6 +55,7 @@ def clip(policy: PolicyLike, low: Number) -> Policy:
                 f"{arms} arms cannot each have chance {values.show(floor)}; "
                 f"give clip a low of at most 1/{arms}"
             )
-        return Layer(_act, params=(floor,), fields=(Field(Kind.SCRATCH),) * arms)
+        ranked = (Field(Kind.SCRATCH),) * arms
+        return Layer(_act, params=(floor,), fields=ranked, blind=always_blind, rename=names_no_arm)
 
     return inner.filtered(call_text(clip, inner, low=floor), plan, _FILTER)

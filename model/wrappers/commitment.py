@@ -23,6 +23,7 @@ from banditproof.model.machines.layer import (
     Seen,
     Use,
     Value,
+    always_blind,
 )
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
@@ -148,6 +149,8 @@ class Commitment:
             use=Use.OVERRIDES,
             variety=lambda t: 1 + min(arms, horizon / 2) * min(lengths, horizon / 4),
             compiles=len(params) == 3,
+            blind=_blind_while_held if length else always_blind,
+            rename=_rename,
         )
 
 
@@ -164,6 +167,14 @@ def _act(chances: Column, state: Column, seen: Seen, params: Params) -> None:
     held, free = state[_HELD], state[_LEFT] == 0
     for arm in range(len(chances)):
         chances[arm] = where(free, chances[arm], where(held == arm, 1, 0))
+
+
+def _blind_while_held(state: Column, seen: Seen, params: Params) -> Value:
+    return state[_LEFT] > 0
+
+
+def _rename(places: Column, state: Column) -> None:
+    state[_HELD] = where(state[_LEFT] > 0, pick(places, state[_HELD]), 0)
 
 
 @jitable

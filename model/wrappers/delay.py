@@ -3,8 +3,18 @@
 from banditproof.model import limits, values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
-from banditproof.model.machines.arithmetic import remainder
-from banditproof.model.machines.layer import Column, Field, Kind, Layer, Params, Seen, Use, Value
+from banditproof.model.machines.arithmetic import pick, remainder
+from banditproof.model.machines.layer import (
+    Column,
+    Field,
+    Kind,
+    Layer,
+    Params,
+    Seen,
+    Use,
+    Value,
+    always_blind,
+)
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
 from banditproof.model.values import Number
 
@@ -19,6 +29,12 @@ def _observe(
     queue[place] = arm + arms * reward
     won = where(oldest >= arms, 1, 0)
     return oldest - arms * won, won
+
+
+def _rename(places: Column, queue: Column) -> None:
+    for place in range(len(queue)):
+        arm = queue[place] % len(places)
+        queue[place] = queue[place] - arm + pick(places, arm)
 
 
 def delay(policy: PolicyLike, pulls: Number) -> Policy:
@@ -36,6 +52,8 @@ def delay(policy: PolicyLike, pulls: Number) -> Policy:
             lag=len(queue),
             use=Use.OVERRIDES,
             variety=lambda t: (2 * arms) ** min(t, late, 200),
+            blind=always_blind,
+            rename=_rename,
         )
 
     return inner.wrapped(text, plan, scheme=inner.scheme and inner.scheme.delayed(late))

@@ -2,7 +2,15 @@
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.machines.layer import Column, Layer, Params, Seen, Use
+from banditproof.model.machines.layer import (
+    Column,
+    Layer,
+    Params,
+    Seen,
+    Use,
+    always_blind,
+    names_no_arm,
+)
 from banditproof.model.machines.scheme import Filter
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
@@ -19,8 +27,10 @@ def _act(chances: Column, state: Column, seen: Seen, params: Params) -> None:
 def mix(policy: PolicyLike, share: Number) -> Policy:
     """1 - `share` of `policy`'s chances, and `share` split evenly."""
     inner, even = as_policy(policy), values.probability("share", share)
-    return inner.filtered(
-        call_text(mix, inner, share=even),
-        lambda arms, horizon: Layer(_act, params=(1 - even, even / arms), use=Use.MIXES),
-        Filter(rounding=2 * UNIT, relative_rounding=4 * UNIT),
-    )
+
+    def plan(arms: int, horizon: int) -> Layer:
+        params = (1 - even, even / arms)
+        return Layer(_act, params=params, use=Use.MIXES, blind=always_blind, rename=names_no_arm)
+
+    declared = Filter(rounding=2 * UNIT, relative_rounding=4 * UNIT)
+    return inner.filtered(call_text(mix, inner, share=even), plan, declared)

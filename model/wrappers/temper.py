@@ -5,7 +5,16 @@ from dataclasses import replace
 from banditproof.model import limits, values
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.machines.arithmetic import if_known, normalise_powers
-from banditproof.model.machines.layer import Column, Layer, LayerPlan, Params, Seen, Use
+from banditproof.model.machines.layer import (
+    Column,
+    Layer,
+    LayerPlan,
+    Params,
+    Seen,
+    Use,
+    always_blind,
+    names_no_arm,
+)
 from banditproof.model.machines.scheme import Filter
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.policy import Policy, PolicyLike, as_policy, call_text
@@ -54,7 +63,7 @@ def temper(policy: PolicyLike, power: Number, ramp: bool | str = False) -> Polic
         nothing = 0 * exponent
         params = (nothing, exponent / max(horizon, 1)) if rising else (exponent, nothing)
         use = Use.MAGNIFIES if magnifies else Use.ANYTHING
-        return Layer(_act, params=params, use=use)
+        return Layer(_act, params=params, use=use, blind=always_blind, rename=names_no_arm)
 
     text = call_text(temper, inner, power=exponent, ramp=rising)
     if magnifies:

@@ -1,5 +1,6 @@
 """Thompson sampling with Beta posteriors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from banditproof.model.compiled.jit import jitable
 from banditproof.model.numbers.accuracy import TINY, Accuracy, Form
 from banditproof.model.numbers.beta_exact import chance_largest
 from banditproof.model.numbers.beta_float import BetaQuadrature, fine_error, quadrature_error
+from banditproof.model.numbers.beta_tables import KeptTables
 from banditproof.model.numbers.real import Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.policies.thompson import fine, fine_sums, leaving, recurrence, settling, sums
@@ -85,6 +87,15 @@ class _Thompson(Rule):
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         chances = BetaQuadrature(self.priors, pulls_made(wins, losses)).chances(wins, losses)
         return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+    def bulk_floats(self) -> Callable[[np.ndarray, np.ndarray], Decisions]:
+        tables = KeptTables(self.priors)
+
+        def decide(wins: np.ndarray, losses: np.ndarray) -> Decisions:
+            chances = tables.chances(wins, losses, pulls_made(wins, losses))
+            return Decisions(chances, np.zeros(wins.shape[1], bool))
+
+        return decide
 
     def fine_floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
         chances, doubtful = self.floats(wins, losses)

@@ -1,0 +1,104 @@
+"""What the compiled chain costs. Its work is in cells, and the layers' work on a group of cells
+counts as some cells more."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from banditproof.exact import prices, urns
+from banditproof.exact.compiled.chain import FLOWS_A_TASK, TASKS_A_ROUND, CompiledChain
+from banditproof.exact.compiled.symmetry import Symmetry
+from banditproof.exact.paths.chain_cost import most_states
+from banditproof.exact.paths.path import ExactJob, Wanted
+from banditproof.exact.paths.watching import Meter, Work
+from banditproof.exact.prices import Cost
+from banditproof.exact.state_counts import state_counts
+from banditproof.model.machines.layer import Kind, Layer, Use, always_blind
+from banditproof.model.policy import Policy
+from banditproof.model.world import FixedMeans
+
+
+def _policy(job: ExactJob) -> Policy:
+    return job.policy if job.wanted is Wanted.PULLS else replace(job.policy, reducible=False)
+
+
+def chain_for(job: ExactJob) -> CompiledChain:
+    return CompiledChain(_policy(job), job.world, job.horizon, job.floats, job.start)
+
+
+def _layers(job: ExactJob) -> list[Layer]:
+    layers = job.policy.layers(job.world.arms, job.horizon)
+    return urns.in_place_of_held_chances(layers, job.horizon)[0]
+
+
+def _cell_moves(job: ExactJob) -> float:
+    """For each arm of a cell, where a simple rule alone has 1."""
+    computing = sum(layer.use is not Use.OVERRIDES and layer.period == 1 for layer in _layers(job))
+    return job.outline.effort.move + computing * prices.ENCLOSED_CELL_MOVES
+
+
+def _work(job: ExactJob, cells: np.ndarray, groups: np.ndarray, step: int = 1) -> Work:
+    """From the counts at each multiple of `step` pulls."""
+    arms, layers = job.world.arms, _layers(job)
+    reals = sum(field.kind is Kind.REAL for layer in layers for field in layer.fields)
+    weight = prices.GROUP_CELLS * (1 + arms / 8) + prices.CELLS_A_LAYERED_GROUP * (
+        len(layers) + 2 * reals
+    )
+    moves = arms * (cells * _cell_moves(job) + groups * weight)
+    widest = cells + groups * (2 + 2 * arms + 2 * reals)
+    in_all = step * moves.sum() - (1 - prices.LAST_MOVE_SHARE) * moves[-1:].sum()
+    return Work(float(in_all), float(widest.max(initial=0)))
+
+
+def work_done(job: ExactJob, chain: CompiledChain) -> Work:
+    return _work(job, *np.array(chain.sizes, float).reshape(-1, 2).T)
+
+
+def most_work(job: ExactJob) -> Work:
+    """A block has one cell where each arm's wins are sure, so such a world counts the blocks."""
+    last, symmetry = max(job.horizon - 1, 0), Symmetry.of(_policy(job), job.world, job.start)
+    step, cells = most_states(job, state_counts(job.world, last, True, (), symmetry))
+    if not all(layer.blind is always_blind for layer in _layers(job)):
+        return _work(job, cells, cells, step)
+    sure = FixedMeans((Fraction(1),) * job.world.arms)
+    blocks = most_states(job, state_counts(sure, last, True, (), symmetry)).after
+    return _work(job, cells, np.minimum(blocks, cells), step)
+
+
+def priced(job: ExactJob, work: Work) -> Cost:
+    """The flows of a round wait at once, and those of two slabs."""
+    arms, layers = job.world.arms, len(job.policy.layer_plans)
+    each_pull = (
+        prices.COMPILED_PULL_SECONDS * (1 + layers) + arms * prices.COMPILED_PULL_SECONDS_AN_ARM
+    )
+    seconds = work.moves * prices.CELL_MOVE_SECONDS + job.horizon * each_pull
+    in_slabs = work.widest * 4 * arms / max(job.horizon, 1)
+    waiting = min(work.widest, FLOWS_A_TASK * TASKS_A_ROUND / arms + in_slabs)
+    size = work.widest * prices.CELL_BYTES + waiting * arms * prices.FLOW_BYTES
+    if job.wanted is Wanted.FINAL:
+        endings = arms * min(work.widest, state_counts(job.world, job.horizon, True).at_last)
+        seconds += endings * prices.ENDING_SECONDS
+        size = max(size, endings * prices.ENDING_BYTES)
+    return Cost(seconds, size + 1)  # never 0, since pilots divide
+
+
+def _work_by_each_pull(job: ExactJob) -> Iterator[Work]:
+    chain, arms = chain_for(job), job.world.arms
+    urn, pulls, work = chain.chooser.urn, chain.pulls(lambda part: None, 1), Work(1, 1)
+    with chain.numbers.working():
+        for t in range(job.horizon):
+            blocks, growth = sum(len(x.keys) for x in chain.stored), 2.0 * arms
+            if urn and t % urn.size == 0:
+                growth *= min(urns.count(arms, min(urn.size, job.horizon - t)), 10**50)
+            cells = sum(len(x.mass) for x in chain.stored)
+            coming = _work(job, np.array([cells * growth]), np.array([blocks * growth]))
+            at_worst = Work(work.moves + coming.moves, coming.widest)
+            if not priced(replace(job, horizon=t), at_worst).within(prices.DEAREST_WATCH):
+                return
+            next(pulls)
+            yield (work := work_done(job, chain))
+
+
+METER = Meter(most_work, priced, _work_by_each_pull)
