@@ -14,7 +14,7 @@ from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
-from banditproof.montecarlo import skipping
+from banditproof.montecarlo import skipping, standings
 from banditproof.montecarlo.composed.stage import unrolled
 from banditproof.montecarlo.paths import Path, path_for
 from banditproof.montecarlo.simulate import simulate
@@ -28,17 +28,18 @@ _BETA_DRAW_SECONDS = 2e-8
 _PILOT_RUNS, _PILOT_SEED = 32, limits.SEED**2  # no user's seed, nor any stage's, is that large
 
 # Nanoseconds for one run's pull, beside what its rule declares.
-_CHOOSING_NS = 2  # among more than two arms
 _COMPOSING_NS, _LAYER_NS = 0.2, 0.4
 _UNROLLED_ACT_NS, _LOOPED_ACT_NS = 0.5, 12  # for each arm, in a layer that changes chances
 _PLAIN_NS, _PLAIN_LAYER_NS, _PLAIN_ARM_NS = 150, 50, 30
 _FLOATS_NS, _EXACT_ARM_NS = 400, 3000  # where the plain path asks the rule
 
 
-def stepping_seconds(policy: Policy, arms: int, horizon: int) -> float:
-    """Of one run on one core, roughly."""
+def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float = math.inf) -> float:
+    """Of one run on one core, roughly, if so many pulls are `contested`."""
     rule = policy.plan(arms, 0)
-    nanoseconds = rule.effort.pair if arms == 2 else _CHOOSING_NS + rule.effort.arm * arms
+    nanoseconds = rule.effort.pair if arms == 2 else standings.scoring_nanoseconds(rule, arms)
+    if policy.shape and standings.pays(rule, arms, horizon):
+        nanoseconds = standings.nanoseconds(rule, arms, horizon, contested)
     # Such a policy is surely tuned. Asking for its path would make its tables, which can take long.
     if not (policy.shape and type(rule).scores is not Rule.scores):
         path, layers = path_for(policy, arms, horizon), policy.layers(arms, horizon)
@@ -96,7 +97,7 @@ class Pace(NamedTuple):
 def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> Pace:
     """Skipping is chosen if a pilot's count of steps says that it is faster, so that every
     machine chooses alike."""
-    each = [stepping_seconds(policy, world.arms, max(horizons)) for policy in policies]
+    each = _stepping_seconds_each(policies, world, max(horizons))
     long_enough = max(each) > _WORTH_A_PILOT and max(horizons) > EVERY_PULL_UP_TO
     if long_enough and all(skipping.can_skip(policy, world.arms) for policy in policies):
         seconds = sum(pilot.seconds for pilot in _skipping_pilots(policies, world, horizons))
@@ -115,10 +116,15 @@ def pilot_regrets(
     return [_stepping_pilot(policy, world, tuple(pulls.tolist())) for policy in policies]
 
 
+def _stepping_seconds_each(policies: Sequence[Policy], world: World, horizon: int) -> list[float]:
+    contested = standings.contested_pulls(world, horizon)
+    return [stepping_seconds(policy, world.arms, horizon, contested) for policy in policies]
+
+
 def _skipping_pilots(
     policies: Sequence[Policy], world: World, horizons: Sequence[int]
 ) -> list[skipping.Pilot]:
-    most = max(stepping_seconds(policy, world.arms, max(horizons)) for policy in policies)
+    most = max(_stepping_seconds_each(policies, world, max(horizons)))
     return [_skipping_pilot(policy, world, tuple(horizons), most) for policy in policies]
 
 

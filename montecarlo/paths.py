@@ -5,6 +5,7 @@ from typing import Any
 
 from banditproof.model.counts import Counts
 from banditproof.model.policy import Policy
+from banditproof.montecarlo import standings
 from banditproof.montecarlo.composed.player import ComposedPlayer
 from banditproof.montecarlo.composed.rule_stage import source_for
 from banditproof.montecarlo.contracts import Player
@@ -15,12 +16,15 @@ from banditproof.montecarlo.watching import Watch
 
 class Path(Enum):
     TUNED = "a kernel written for the policy's declared shape"
+    STANDINGS = "likewise, with each run's standings in place of a score for every arm"
     COMPOSED = "a kernel made of its layers' own functions"
     PLAIN = "its definition, in Python"
 
 
 def path_for(policy: Policy, arms: int, horizon: int) -> Path:
     rule, layers = policy.plan(arms, horizon), policy.layers(arms, horizon)
+    if policy.shape and standings.pays(rule, arms, horizon):
+        return Path.STANDINGS
     if policy.shape and source_for(rule, arms, []):
         return Path.TUNED
     if all(layer.compiles for layer in layers) and source_for(rule, arms, layers):
@@ -31,6 +35,8 @@ def path_for(policy: Policy, arms: int, horizon: int) -> Path:
 def player_for(policy: Policy, start: Counts, horizon: int, watch: Watch | None) -> Player[Any]:
     arms = len(start.wins)
     path = path_for(policy, arms, horizon)
+    if path is Path.STANDINGS and policy.shape:
+        return standings.StandingsPlayer(policy.plan(arms, horizon), policy.shape, arms, horizon)
     if path is Path.TUNED and policy.shape:
         return TunedPlayer(policy.plan(arms, horizon), policy.shape, start, watch)
     if path is Path.COMPOSED and not watch:

@@ -7,6 +7,7 @@ import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.machines.shape import Shape
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.lanes import STRIDE
@@ -29,6 +30,23 @@ class Setting(NamedTuple):
     length_params: Any
     rule_params: Any
     carry: tuple[float, ...]  # of a `Pair`, at the start
+
+
+class Wrapping:
+    """What a kernel needs of a shape."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.batch, self.commitment = shape
+        self.length = self.commitment.length if self.commitment else None
+        self.measure = self.length.measure() if self.length else None
+        after = self.commitment.after if self.commitment else None
+        self.parts = (after, self.measure.lengths if self.measure else None)
+
+    def setting(self, rule_params: Any, carry: tuple[float, ...]) -> Setting:
+        held = self.commitment
+        cap, terms = (held.cap, held.terms) if held else (0.0, (0.0, 0.0))
+        length_params = self.measure.params if self.measure else ()
+        return Setting(self.batch, cap, terms, length_params, rule_params, carry)
 
 
 class TunedKernel(Protocol):

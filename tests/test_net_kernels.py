@@ -12,7 +12,7 @@ import banditproof as bp
 from banditproof.exact import planner, prices
 from banditproof.exact.paths.path import ExactJob
 from banditproof.model.numbers.systems import Floats
-from banditproof.montecarlo import paths
+from banditproof.montecarlo import paths, standings
 from banditproof.montecarlo.composed.rule_stage import Source, source_for
 from banditproof.montecarlo.skipping import can_skip, simulate_skipping
 
@@ -72,6 +72,17 @@ def test_skipping(text, arms):
     check_close(found.mean, found.stderr, chain.values[pulls])
 
 
+@pytest.mark.parametrize("text", ["thompson", "egreedy", "ucb1", "batch(greedy, size=3)"])
+@pytest.mark.heavy
+def test_standings(text, monkeypatch):
+    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: True)
+    policy = net.read(text)
+    for world, truth in net.worlds(text, 3):
+        check_simulation(policy, world, truth)
+    world, chain = further(policy, 3)
+    check_simulation(policy, world, chain.values)
+
+
 def test_the_net_reaches_every_path(monkeypatch):
     exact, simulated, sources = set(), set(), set()
     with monkeypatch.context() as patch:  # as in test_net_schemes.py
@@ -90,5 +101,6 @@ def test_the_net_reaches_every_path(monkeypatch):
     exact.add(planner.path_for(ExactJob(net.read("thompson"), fixed(0.8, 0.6), 1000, Floats())))
     # The compiled chain takes no job so short, unless it is made to.
     exact.add(planner.path_for(ExactJob(bp.thompson(), fixed(*net.MEANS[3]), 99, Floats())))
+    simulated.add(paths.Path.STANDINGS)  # it pays only on more arms, so `test_standings` forces it
     assert (exact, simulated) == (set(planner.PATHS), set(paths.Path))
     assert sources >= set(Source) - (set() if THOROUGH else {Source.FIRST_CHANCES})

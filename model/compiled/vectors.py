@@ -1,4 +1,4 @@
-"""A vector of eight floats for kernels.
+"""A vector of eight floats for kernels, and a wide one of 32.
 
 The rows of the exact recursions are short and updated in place, where the compiler's own
 vectoriser spends most of its time on overlap checks and leftovers. LLVM maps these vectors
@@ -19,19 +19,27 @@ from numba.extending import intrinsic, models, overload, register_model
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import element
 
-WIDTH = 8
+WIDTH, WIDE = 8, 32
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
-_ONES = _FLOATS([1.0] * WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Vector")
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"Vector{width}")
+        self.width = width
+
+    @property
+    def floats(self) -> ir.VectorType:
+        return ir.VectorType(ir.DoubleType(), self.width)
 
 
-_vector = _VectorType()
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_vector, _wide = _VectorType(WIDTH), _VectorType(WIDE)
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
+
+
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
 
 
 @jitable
@@ -40,10 +48,10 @@ def padded(length: Any) -> Any:
     return (length + WIDTH - 1) & -WIDTH
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
+def aligned_zeros(*shape: int, make: Callable[[int], np.ndarray] = np.zeros) -> np.ndarray:
     """Floats that start on a cache line, so that whole vectors do not straddle two."""
     length = math.prod(shape)
-    raw = np.zeros(length + WIDTH)
+    raw = make(length + WIDTH)
     skip = -raw.ctypes.data % 64 // 8
     return raw[skip : skip + length].reshape(shape)
 
@@ -56,20 +64,28 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(place, _FLOATS.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, at: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8, typ=_FLOATS)
+def _loader(kind: _VectorType) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, at: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            place = _address(context, builder, signature, args)
+            return builder.load(builder.bitcast(place, kind.floats.as_pointer()), align=8)
 
-    return _vector(array, types.intp), build
+        return kind(array, types.intp), build
+
+    return load
+
+
+load, load_wide = _loader(_vector), _loader(_wide)
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
+        place = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(place, vector.floats.as_pointer()), align=8)
 
-    return types.void(array, types.intp, _vector), build
+    return types.void(array, types.intp, vector), build
 
 
 @intrinsic
@@ -86,28 +102,30 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
-    return builder.shuffle_vector(vector, _FLOATS(None), mask)  # place WIDTH reads a zero
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+    return builder.shuffle_vector(vector, vector.type(None), mask)  # places past it read a zero
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _vector:
+def _spread(context: Any, builder: Any, kind: Any, value: Any, like: Any = _vector) -> Any:
+    if kind == like:
         return value
     scalar = context.cast(builder, value, kind, types.float64)
     first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * WIDTH)
+    return _shuffle(builder, first, [0] * like.width)
 
 
-def _elementwise(instruction: Callable[..., Any]) -> Any:
+def _elementwise(instruction: Callable[..., Any], result: types.Type | None = None) -> Any:
     """An operation on two vectors, of which either may be a scalar."""
 
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
+        like = _vector_among(left, right) or _vector
+
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             pairs = zip(signature.args, args, strict=True)
-            return instruction(builder, *(_spread(context, builder, *pair) for pair in pairs))
+            return instruction(builder, *(_spread(context, builder, x, y, like) for x, y in pairs))
 
-        return _vector(left, right), build
+        return (result or like)(left, right), build
 
     return operation
 
@@ -121,7 +139,16 @@ def _define(python_operator: Any, instruction: str) -> None:
 
     @overload(python_operator, jit_options={"forceinline": True}, strict=False)
     def _(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if _vector in (left, right) else None
+        return (lambda left, right: operation(left, right)) if _vector_among(left, right) else None
+
+
+def _filled(like: Any, number: float) -> Any:
+    return like.type([number] * like.type.count)
+
+
+def _marks(builder: Any, x: Any, y: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<=", x, y), ir.IntType(x.type.count))
+    return builder.zext(bits, ir.IntType(64))
 
 
 _define(operator.add, "fadd")
@@ -129,7 +156,13 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 larger = _elementwise(_maximum)
-at_most = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<=", x, y), _ONES, _FLOATS(None)))
+at_most = _elementwise(
+    lambda b, x, y: b.select(b.fcmp_ordered("<=", x, y), _filled(x, 1.0), _filled(x, 0.0))
+)
+marks_at_most = _elementwise(_marks, types.int64)  # a bit for each place, from the lowest
+those_below = _elementwise(  # and minus infinity in the other places
+    lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, _filled(x, -math.inf))
+)
 smaller = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 
 
@@ -149,12 +182,12 @@ def _reduction(combine: Callable[..., Any]) -> Any:
     def reduce(_: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             folded = args[0]
-            for gap in (4, 2, 1):
-                partners = _shuffle(builder, folded, [i ^ gap for i in range(WIDTH)])
-                folded = combine(builder, folded, partners)
+            while half := folded.type.count // 2:
+                halves = (_shuffle(builder, folded, [*range(at, at + half)]) for at in (0, half))
+                folded = combine(builder, *halves)
             return builder.extract_element(folded, cgutils.int32_t(0))
 
-        return types.float64(_vector), build
+        return types.float64(vector), build
 
     return reduce
 
@@ -190,3 +223,16 @@ def two_to(_: Any, exponent: Any) -> Any:
         return builder.bitcast(bits, _FLOATS)
 
     return _vector(_vector), build
+
+
+@intrinsic
+def count_marks(_: Any, marks: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def first_mark(_: Any, marks: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(
+        args[0], cgutils.false_bit
+    )

@@ -38,7 +38,8 @@ _CERTAIN = 10**9  # stands for the u of q = 1, which only an unpulled arm beats
 def _summary(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value, Value]:
     pulls = wins + losses
     mean = wins / pulls
-    return mean, entropy(mean), pulls
+    # Arms that have never lost tie whatever their pulls, which equal summaries make plain.
+    return mean, entropy(mean), where((losses == 0) & (wins > 0), losses + 1, pulls)
 
 
 @jitable

@@ -137,3 +137,53 @@ class LeavingCandidate(Hashable, Protocol):
         /,
     ) -> int:
         """An arm. Each but the leader has its true chance over the bound."""
+
+
+# `Standings` keep a table of floats for each run. Their note is a tuple of floats on the arm last
+# chosen, from which a run can often tell, without its table, that it chooses that arm again.
+Note: TypeAlias = tuple[float, ...]
+Context: TypeAlias = Any  # what the runs share at one t
+
+
+class Luck(NamedTuple):
+    """The random numbers of one choice."""
+
+    uniform: float  # in [0, 1)
+    key: np.uint64  # of a stream for any more
+
+
+class Schedule(Hashable, Protocol):
+    def __call__(self, t: float, params: RuleParams, /) -> tuple[float, Context]:
+        """The chance of pulling uniformly, in place of choosing; and the context."""
+
+
+class OpenTable(Hashable, Protocol):
+    def __call__(self, table: np.ndarray, start: np.ndarray, params: RuleParams, /) -> None:
+        """Fill a table of zeros. The rows of `start` are the wins and the losses."""
+
+
+class LearnCounts(Hashable, Protocol):
+    def __call__(
+        self, table: np.ndarray, arm: int, wins: float, losses: float, params: RuleParams, /
+    ) -> None:
+        """The arm's counts have grown to these, by any number of pulls or none."""
+
+
+class ChooseArm(Hashable, Protocol):
+    def __call__(
+        self, table: np.ndarray, t: float, context: Context, luck: Luck, params: RuleParams, /
+    ) -> tuple[int, Note]:
+        """The arm, and a note on it. Every pull that the rule sees has been learnt."""
+
+
+class Stays(Hashable, Protocol):
+    def __call__(self, note: Note, t: float, context: Context, luck: Luck, /) -> bool:
+        """True only if this luck chooses the noted arm. If not, the same luck is then given to
+        `ChooseArm`. It runs in vectors."""
+
+
+class AdvanceNote(Hashable, Protocol):
+    def __call__(
+        self, note: Note, arm: int, wins: float, losses: float, won: bool, params: RuleParams, /
+    ) -> Note:
+        """The note after a pull of its arm, which now has these counts. It runs in vectors."""

@@ -12,7 +12,13 @@ from banditproof.model import limits
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, UNIT, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import Real
-from banditproof.model.rules import index_compiled, index_leaving, index_scores, index_settling
+from banditproof.model.rules import (
+    index_compiled,
+    index_leaving,
+    index_scores,
+    index_settling,
+    index_standings,
+)
 from banditproof.model.rules.classic import Classic
 from banditproof.model.rules.failure import evaluated
 from banditproof.model.rules.index_compiled import Index
@@ -25,6 +31,7 @@ from banditproof.model.rules.rule import (
     Rows,
     Rule,
     Scores,
+    Standings,
     converted,
     pulls_made,
 )
@@ -175,6 +182,11 @@ class IndexRule(Rule):
         score, rows = index_scores.scorer(index), index_scores.scratch_rows(index)
         kept = index_scores.kept(index, alike=not self._kinds.any())
         return Scores(score, self._tabled, rows, index.even_ties, index.slack, kept, random=False)
+
+    def standings(self) -> Standings | None:
+        if not index_standings.serves(self.index):
+            return None
+        return index_standings.form(self._simulated, self._tabled, alike=not self._kinds.any())
 
     def pair(self) -> Pair | None:
         return Pair(*index_compiled.pair_parts(self._simulated), self._paired)

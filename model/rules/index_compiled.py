@@ -40,6 +40,7 @@ class Index(NamedTuple):
     slack: float = SLACK  # 0 if the index is rounded only once, so that floats tie exactly
     rounding_hides_ties: bool = True  # false if arms tie only where their floats do
     monotone: bool = False  # as index_leaving.py needs, for skipping
+    rises: bool = False  # it never falls as t grows, as index_standings.py needs; or `monotone`
     recovers: bool = False  # see Rule.recovers
     effort: Effort = Effort()
     published: Callable[[Any], Any] = lambda value: value  # if `value` only rises with the index

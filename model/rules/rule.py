@@ -97,6 +97,29 @@ class Scores(NamedTuple):
     random: bool = True  # false if it ignores the keys, so that the scores give the chances
 
 
+class Nanoseconds(NamedTuple):
+    """Of one pull with `Standings`, for estimates."""
+
+    staying: float
+    contested: float  # more, on average, until the arms are told apart
+    opening: float  # more again, for the first few pulls of each arm
+
+
+class Standings(NamedTuple):
+    """Any number of arms, for one run: a pull changes one arm, so the others need no new look."""
+
+    open: contracts.OpenTable
+    schedule: contracts.Schedule
+    stays: contracts.Stays
+    learn: contracts.LearnCounts
+    choose: contracts.ChooseArm
+    advance: contracts.AdvanceNote
+    blank: contracts.Note  # one that never stays, however it is advanced
+    params: RuleParams
+    size: int  # of a table
+    nanoseconds: Nanoseconds
+
+
 class Leaving(NamedTuple):
     """For skipping: how unlikely the rule is to leave one arm, the leader. Counts are for one
     run."""
@@ -173,6 +196,9 @@ class Rule(ABC):
         return np.zeros(wins.shape, bool), np.zeros(wins.shape[1], bool)
 
     def scores(self) -> Scores | None:
+        return None
+
+    def standings(self) -> Standings | None:
         return None
 
     def check(self, world: World, horizon: int, batched: bool) -> None:  # noqa: B027

@@ -16,7 +16,15 @@ from banditproof.model.numbers.beta_float import BetaQuadrature, fine_error, qua
 from banditproof.model.numbers.beta_tables import KeptTables
 from banditproof.model.numbers.real import Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
-from banditproof.model.policies.thompson import fine, fine_sums, leaving, recurrence, settling, sums
+from banditproof.model.policies.thompson import (
+    fine,
+    fine_sums,
+    leaving,
+    levels,
+    recurrence,
+    settling,
+    sums,
+)
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
 from banditproof.model.rules.rule import (
@@ -29,6 +37,7 @@ from banditproof.model.rules.rule import (
     Rule,
     Scores,
     SmallChances,
+    Standings,
     pulls_made,
 )
 from banditproof.model.rules.settling import Settling
@@ -119,6 +128,9 @@ class _Thompson(Rule):
         shapes = np.array(self.priors, dtype=float)
         params = (shapes, bool(shapes.min() < 1))
         return Scores(_draw, params, beta_draws.SCRATCH_ROWS, even_ties=False)
+
+    def standings(self) -> Standings | None:
+        return levels.standings(np.array(self.priors, dtype=float))
 
     def pair(self) -> Pair | None:
         return self._in_floats

@@ -10,30 +10,19 @@ tail occurs exactly its true chance.
 import math
 from typing import Any
 
+from banditproof.model.compiled.beta_tails import height, peak
 from banditproof.model.compiled.functions import fast_log
 from banditproof.model.compiled.jit import jitable, outlined
 from banditproof.model.compiled.variates import fraction, logit_of_beta
 
 
 @outlined
-def _stirling_error(x: float) -> float:
-    if x < 16:
-        return math.lgamma(x) - (x - 0.5) * math.log(x) + x - 0.5 * math.log(2 * math.pi)
-    y = 1 / (x * x)
-    return (1 / 12 - y * (1 / 360 - y * (1 / 1260 - y * (1 / 1680 - y / 1188)))) / x
-
-
-@outlined
 def tail_mass(a: float, b: float, x: float) -> float:
-    """x^a (1 - x)^b / (B(a, b) |a - (a + b) x|), without the cancellation of huge logarithms.
+    """x^a (1 - x)^b / (B(a, b) |a - (a + b) x|).
 
     For x below the mean, it falls with a and rises with b.
     """
-    size = a + b
-    distance = x * b - (1 - x) * a
-    exponent = a * math.log1p(distance / a) + b * math.log1p(-distance / b)
-    exponent += _stirling_error(size) - _stirling_error(a) - _stirling_error(b)
-    return math.exp(exponent) * math.sqrt(a * b / (2 * math.pi * size)) / abs(distance)
+    return height(a, b, x, peak(a, b)) / abs(x * b - (1 - x) * a)
 
 
 @jitable
