@@ -3,14 +3,15 @@
 import pytest
 from cases import THOROUGH
 
-from banditproof.model.tracing import running
+from banditproof.model.tracing import first_pass, programs
 
 
 @pytest.fixture(autouse=True)
 def shared_kernels(request, monkeypatch):
     """Short programs go to the interpreter too, unless the test asks for `own_kernels`."""
     if not THOROUGH and "own_kernels" not in request.fixturenames:
-        monkeypatch.setattr(running, "LONGEST_INLINED", 0)
+        monkeypatch.setattr(programs, "LONGEST_INLINED", 0)
+        monkeypatch.setattr(first_pass, "LONGEST", 0)
 
 
 @pytest.fixture

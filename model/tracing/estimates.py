@@ -10,13 +10,14 @@ import numpy as np
 
 from banditproof.model.compiled.functions import fast_exp, fast_log
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import bits_of, float_with, where
 from banditproof.model.tracing.enclosures import HIGH, LOW, Enclosure
 
 Estimate = tuple[float, float]
 VALUE, ERROR = range(2)
 
 _ROUNDING, _TINY = 2.0**-50, 1e-300
+_TWICE_THE_BITS_OF_1 = np.uint64(2 * 1023 << 52)
 
 
 @jitable
@@ -45,13 +46,40 @@ def add_counts(x: Estimate, y: Estimate) -> Estimate:
 
 
 @jitable
+def add_wholes(x: Estimate, y: Estimate) -> Estimate:
+    """For whole numbers too small to be rounded, whose errors are 0 unless they are unknown."""
+    return x[VALUE] + y[VALUE], x[ERROR] + y[ERROR]
+
+
+@jitable
+def subtract_wholes(x: Estimate, y: Estimate) -> Estimate:
+    return x[VALUE] - y[VALUE], x[ERROR] + y[ERROR]
+
+
+@jitable
+def multiply_wholes(x: Estimate, y: Estimate) -> Estimate:
+    return x[VALUE] * y[VALUE], x[ERROR] + y[ERROR]
+
+
+@jitable
+def ratio(x: Estimate, y: Estimate) -> Estimate:
+    """Of two such numbers. It is exact if it is 0 or 1, and unknown if y is 0."""
+    inverse, is_one = np.divide(1.0, y[VALUE]), x[VALUE] == y[VALUE]
+    value = x[VALUE] * inverse
+    error = where(is_one, 0.0 * inverse, abs(value) * _ROUNDING)
+    return where(is_one, 1.0, value), error + (x[ERROR] + y[ERROR])
+
+
+@jitable
 def add(x: Estimate, y: Estimate) -> Estimate:
     return _rounded(x[VALUE] + y[VALUE], x[ERROR] + y[ERROR])
 
 
 @jitable
-def subtract(x: Estimate, y: Estimate) -> Estimate:
-    return _rounded(x[VALUE] - y[VALUE], x[ERROR] + y[ERROR])
+def subtract(x: Estimate, y: Estimate, same: bool = False) -> Estimate:
+    """They may be known to be the `same` number."""
+    value, error = _rounded(x[VALUE] - y[VALUE], x[ERROR] + y[ERROR])
+    return value, where(same & (error < math.inf), 0.0, error)
 
 
 @jitable
@@ -62,7 +90,7 @@ def multiply(x: Estimate, y: Estimate) -> Estimate:
 
 @jitable
 def divide(x: Estimate, y: Estimate) -> Estimate:
-    inverse = 1 / y[VALUE]
+    inverse = np.divide(1.0, y[VALUE])
     value, doubt = x[VALUE] * inverse, y[ERROR] * abs(inverse)
     error = 2 * (x[ERROR] * abs(inverse) + abs(value) * doubt)
     return _rounded(value, where(doubt < 0.25, error, math.nan))
@@ -77,8 +105,11 @@ def sqrt(x: Estimate) -> Estimate:
 
 @jitable
 def log(x: Estimate) -> Estimate:
-    known = (x[VALUE] > 4 * x[ERROR] + _TINY) & (x[VALUE] < math.inf)
-    return _rounded(fast_log(x[VALUE]), where(known, 2 * x[ERROR] / x[VALUE], math.nan))
+    """Negating the bits of m 2^e about those of 1 gives (3 - m) / 2^(e + 1). That is at least its
+    inverse, and saves a division."""
+    known = (x[VALUE] > 4 * x[ERROR] + _TINY) & (x[VALUE] < 1 / _TINY)
+    inverse = float_with(_TWICE_THE_BITS_OF_1 - bits_of(x[VALUE]))
+    return _rounded(fast_log(x[VALUE]), where(known, 2 * x[ERROR] * inverse, math.nan))
 
 
 @jitable
@@ -94,23 +125,32 @@ def floor(x: Estimate) -> Estimate:
 
 
 @jitable
-def _doubt(x: Estimate, y: Estimate) -> float:
+def _doubt(x: Estimate, y: Estimate, same: bool) -> float:
     """0 if the values compare as the numbers do."""
     error = x[ERROR] + y[ERROR]
-    return where((error == 0) | (abs(x[VALUE] - y[VALUE]) > 2 * error), 0.0, math.nan)
+    exact = (error == 0) | (same & (error < math.inf))
+    return where(exact | (abs(x[VALUE] - y[VALUE]) > 2 * error), 0.0, math.nan)
 
 
 @jitable
-def less(x: Estimate, y: Estimate) -> Estimate:
-    return where(x[VALUE] < y[VALUE], 1.0, 0.0), _doubt(x, y)
+def less(x: Estimate, y: Estimate, same: bool = False) -> Estimate:
+    return where(x[VALUE] < y[VALUE], 1.0, 0.0), _doubt(x, y, same)
 
 
 @jitable
-def equal(x: Estimate, y: Estimate) -> Estimate:
-    return where(x[VALUE] == y[VALUE], 1.0, 0.0), _doubt(x, y)
+def equal(x: Estimate, y: Estimate, same: bool = False) -> Estimate:
+    return where(x[VALUE] == y[VALUE], 1.0, 0.0), _doubt(x, y, same)
 
 
 @jitable
 def select(truth: Estimate, yes: Estimate, no: Estimate) -> Estimate:
     value, error = where(truth[VALUE] == 1, yes, no)
     return value, error + truth[ERROR]
+
+
+@jitable
+def span(truth: Estimate, yes: Estimate, no: Estimate) -> Estimate:
+    """`select`, which in doubt covers both. So max(0, x) is known even if the sign of x is not."""
+    value, error = where(truth[VALUE] == 1, yes, no)
+    either = abs(yes[VALUE] - no[VALUE]) + (yes[ERROR] + no[ERROR])
+    return value, where(truth[ERROR] == 0, error, either)

@@ -4,15 +4,18 @@ import operator
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from banditproof.model.numbers.real import Real
-from banditproof.model.tracing import selections, stand_ins
+from banditproof.model.tracing import selections
+from banditproof.model.tracing.kinds import Held, Quantity, Truth
 from banditproof.model.tracing.memory import Memory
 from banditproof.model.tracing.selections import Selection
-from banditproof.model.tracing.stand_ins import STAND_INS, binary, objects
+from banditproof.model.tracing.stand_ins.of_arrays import OF_ARRAYS
+from banditproof.model.tracing.stand_ins.of_numbers import conversion
+from banditproof.model.tracing.stand_ins.operators import binary, objects
+from banditproof.model.tracing.stand_ins.table import ELEMENTWISE, STAND_INS
 from banditproof.model.tracing.tape import Traced, UntraceableError, negation, select
 
 _CHANGING = {
@@ -26,11 +29,11 @@ _EXTREMES = (max, min, np.max, np.min, np.amax, np.amin)
 class OpenLoop:
     """Its number of rounds depends on the state. `advance` gives a value, and who gets it."""
 
-    def __init__(self, rounds: Iterator[tuple[Any, Any]]) -> None:
+    def __init__(self, rounds: Iterator[tuple[Held, Truth]]) -> None:
         self.advance = partial(next, rounds, (None, False))
 
     @classmethod
-    def of_range(cls, *ends: Any) -> "OpenLoop":
+    def of_range(cls, *ends: Quantity) -> "OpenLoop":
         start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
         values = (start + step * done for done in count())
         return cls((x, x < stop if step > 0 else x > stop) for x in values)
@@ -40,7 +43,7 @@ class OpenLoop:
         members, selection.iterated = selection.members(), True
         length, item = selections.length(members), partial(selections.item, selection.paths)
 
-        def rounds() -> Iterator[tuple[Any, Any]]:
+        def rounds() -> Iterator[tuple[Held, Truth]]:
             for place in range(len(members)):
                 if selection.kind is Iterator:
                     selection.require_current()
@@ -52,11 +55,11 @@ class OpenLoop:
 class OpenRange:
     """A range whose ends depend on the state."""
 
-    def __init__(self, *ends: Any) -> None:
+    def __init__(self, *ends: Quantity) -> None:
         self.ends = ends
 
 
-def call(memory: Memory, function: Any, members: list[Any], keywords: dict[str, Any]) -> Any:
+def call(memory: Memory, function: Held, members: list[Held], keywords: dict[str, Held]) -> Held:
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
     if isinstance(owner, Selection):
         return function(*members, **keywords)
@@ -95,8 +98,8 @@ def call(memory: Memory, function: Any, members: list[Any], keywords: dict[str, 
         for place, member in enumerate(STAND_INS[sorted](owner, **keywords)):
             memory.store(owner, place, member)
         return None
-    if isinstance(owner, np.ndarray) and name in stand_ins.OF_ARRAYS:
-        return stand_ins.OF_ARRAYS[name](memory.held(owner), *members, **keywords)
+    if isinstance(owner, np.ndarray) and name in OF_ARRAYS:
+        return OF_ARRAYS[name](memory.held(owner), *members, **keywords)
     if memory.tape and isinstance(owner, list | tuple) and name in ("index", "count"):
         found = objects([binary(operator.eq, member, *members) for member in owner])
         if name == "count":
@@ -108,22 +111,23 @@ def call(memory: Memory, function: Any, members: list[Any], keywords: dict[str, 
     changes = name in _CHANGING and function not in STAND_INS
     if memory.tape and (changes or "out" in keywords or function is next):
         memory.paths.require_own(members[0] if function is next else owner)
-    return STAND_INS.get(function, function)(*members, **keywords)
+    stand_in: Held = STAND_INS.get(function, function)
+    return stand_in(*members, **keywords)
 
 
-def _array(memory: Memory, function: Any, members: list[Any], keywords: dict[str, Any]) -> Any:
+def _array(memory: Memory, function: Held, members: list[Held], keywords: dict[str, Held]) -> Held:
     if function is np.full:  # numpy would take the type from the value
         members[1] = objects(members[1])
     plain_count = 1 if function in (np.array, np.asarray) else 2
     dtype = members[plain_count] if members[plain_count:] else keywords.get("dtype", object)
     array = function(*members[:plain_count], dtype=object)
     if dtype is not object:
-        array = objects(stand_ins.conversion(dtype)(array))
+        array = objects(conversion(dtype)(array))
     return memory.typed(array, dtype)
 
 
 def _into(
-    memory: Memory, function: np.ufunc, members: list[Any], out: Any, where: Any = True
+    memory: Memory, function: np.ufunc, members: list[Held], out: Held, where: Held = True
 ) -> np.ndarray:
     """As in `np.divide(wins, pulls, out=np.zeros(arms), where=pulls > 0)`."""
     found = STAND_INS.get(function, function)(*members)
@@ -132,10 +136,10 @@ def _into(
 
 
 def _of_selection(
-    memory: Memory, function: Any, members: list[Any], keywords: dict[str, Any]
-) -> Any:
+    memory: Memory, function: Held, members: list[Held], keywords: dict[str, Held]
+) -> Held:
     selection = members[0]
-    if function in stand_ins.ELEMENTWISE and not keywords:
+    if function in ELEMENTWISE and not keywords:
         return selections.mapped(STAND_INS[function], *members)
     if members[1:]:
         raise UntraceableError

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from banditproof.model.numbers.real import Real
-from banditproof.model.tracing import selections, stand_ins
+from banditproof.model.tracing import selections
+from banditproof.model.tracing.kinds import Held, Quantity, Truth
 from banditproof.model.tracing.paths import Paths
 from banditproof.model.tracing.selections import Selection
-from banditproof.model.tracing.stand_ins import is_mask, is_open
+from banditproof.model.tracing.stand_ins.of_numbers import conversion
+from banditproof.model.tracing.stand_ins.operators import elementwise, is_mask, is_open, objects
 from banditproof.model.tracing.tape import (
     Tape,
     Traced,
@@ -30,7 +32,7 @@ class _Rows:
     """Part of a user's table: entries of this `shape` from `start`, counted flat."""
 
     table: np.ndarray
-    start: Any
+    start: Held
     shape: tuple[int, ...]
 
 
@@ -39,23 +41,23 @@ class Memory:
 
     def __init__(self, tape: Tape | None) -> None:
         self.tape, self.paths = tape, Paths()
-        self.lost: Any = False  # true for the states that the tape does not cover
+        self.lost: Truth = False  # true for the states that the tape does not cover
         self._types: dict[int, tuple[np.ndarray, np.dtype]] = {}
         self._globals: set[int] = set()
         self._drawn_on: dict[int, object] = {}
 
-    def lose(self, condition: Any) -> None:
+    def lose(self, condition: Truth) -> None:
         self.lost = either(self.lost, both(self.paths.condition(self.paths.route), condition))
 
-    def typed(self, array: np.ndarray, dtype: Any) -> np.ndarray:
+    def typed(self, array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         if np.dtype(dtype).kind in "biu":
             self._types[id(array)] = (array, np.dtype(dtype))
         return array
 
-    def type_of(self, array: object, otherwise: Any) -> Any:
+    def type_of(self, array: object, otherwise: DTypeLike) -> Held:
         return self._types.get(id(array), (None, otherwise))[1]
 
-    def held(self, value: Any) -> Any:
+    def held(self, value: Held) -> Held:
         """`value` with no numbers of numpy's, which would round and overflow."""
         if isinstance(value, np.generic):
             return value.item()
@@ -65,11 +67,11 @@ class Memory:
             self.paths.note(value)
         return value
 
-    def read(self, value: Any) -> Any:
+    def read(self, value: Held) -> Held:
         """Like `held`, without copying what may be a large table."""
         return value if is_data(value) else self.held(value)
 
-    def read_global(self, value: Any) -> Any:
+    def read_global(self, value: Held) -> Held:
         self._globals.add(id(value))
         return self.read(value)
 
@@ -87,20 +89,20 @@ class Memory:
         ):
             raise TypeError("it changes data from outside itself; change a copy instead")
 
-    def item(self, members: Any, index: Any) -> Any:
+    def item(self, members: Held, index: Held) -> Held:
         if self.tape and (_is_open(index) or isinstance(members, Selection | _Rows)):
             return self.held(self._open_item(members, index))
         found = members[_index(index)]
         is_part = is_data(found) and np.may_share_memory(found, members)
         return found if is_part else self.held(found)
 
-    def _open_item(self, members: Any, index: Any) -> Any:
+    def _open_item(self, members: Held, index: Held) -> Held:
         if isinstance(index, Selection):
             return selections.mapped(lambda place: self._item_if_there(members, place), index)
         if isinstance(index, np.ndarray):
             if is_mask(index):
                 return Selection.masked(self.paths, index, self.held(members))
-            return stand_ins.elementwise(lambda place: self.item(members, place))(index)
+            return elementwise(lambda place: self.item(members, place))(index)
         if isinstance(index, tuple):
             for place in index:
                 if isinstance(place, slice | np.ndarray | list | Selection):
@@ -126,22 +128,22 @@ class Memory:
             found = self.paths.chosen(index == place, members[place], found)
         return found
 
-    def _item_if_there(self, members: Any, place: Any) -> Any:
+    def _item_if_there(self, members: Held, place: Quantity) -> Held:
         if is_truth(place):  # a mask of varying length
             raise UntraceableError
         return self.item(members, place)
 
-    def _place(self, index: Any, length: Any) -> Any:
+    def _place(self, index: Held, length: Quantity) -> Quantity:
         """Counted from the start. States where there is no such place are lost."""
         self.lose(either(either(index < -length, index >= length), index != index // 1))
         return select(index < 0, index + length, index)
 
-    def store(self, target: Any, index: Any, value: Any, condition: Any = True) -> None:
+    def store(self, target: Held, index: Held, value: Held, condition: Truth = True) -> None:
         self.require_local(target)
         self.paths.changes += 1
         if isinstance(target, np.ndarray) and not isinstance(value, Selection):
             dtype = self.type_of(target, bool if is_mask(target) else float)
-            value = stand_ins.conversion(dtype)(value)
+            value = conversion(dtype)(value)
         if not self.tape:
             target[_index(index)] = value
         elif isinstance(index, Selection):
@@ -162,7 +164,7 @@ class Memory:
         elif _is_open(index) and is_mask(index):
             self.store(target, Selection.masked(self.paths, index, range(len(target))), value)
         elif _is_open(index) and isinstance(index, np.ndarray):
-            values = [*np.broadcast_to(stand_ins.objects(value), index.shape)]
+            values = [*np.broadcast_to(objects(value), index.shape)]
             for place, member in zip(index, values, strict=True):
                 self.store(target, place, member)
         else:
@@ -177,7 +179,7 @@ def _is_open(index: object) -> bool:
     return isinstance(index, Selection) or is_open(index)
 
 
-def _index(index: Any) -> Any:
+def _index(index: Held) -> Held:
     """As numpy wants it."""
     if isinstance(index, tuple):
         return tuple(map(_index, index))

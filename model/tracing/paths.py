@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import reduce
 from types import CellType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from banditproof.model.tracing.stand_ins import elementwise, objects
+from banditproof.model.tracing.kinds import Held, Truth
+from banditproof.model.tracing.stand_ins.operators import elementwise, objects
 from banditproof.model.tracing.tape import Traced, UntraceableError, both, either, negation, select
 
 _CHANGEABLE = (np.ndarray, list, tuple, dict, set, Iterator, CellType)  # or holders of such
@@ -26,14 +27,14 @@ Route = tuple[Turn, ...]  # empty for all states
 
 class Path(NamedTuple):
     route: Route
-    variables: dict[str, Any]
+    variables: dict[str, Held]
 
 
 class Varying(ABC):
     """A list or array whose length depends on the state."""
 
     @abstractmethod
-    def joined(self, condition: Traced, other: Any) -> "Varying":
+    def joined(self, condition: Traced, other: Held) -> "Varying":
         """This one where `condition` holds, and else the other."""
 
 
@@ -49,7 +50,7 @@ class Paths:
         # Objects are kept along with their ids, so that no id is used twice.
         self._born: dict[int, tuple[object, Route]] = {}
         self._joined: dict[int, object] = {}
-        self._sources: dict[int, tuple[Any, Traced, Any, Any]] = {}
+        self._sources: dict[int, tuple[Held, Traced, Held, Held]] = {}
 
     def turn(self, condition: Traced, taken: bool) -> Turn:
         if condition.negates is not None:
@@ -57,7 +58,7 @@ class Paths:
         self._conditions[condition.place] = condition
         return Turn(condition.place, taken)
 
-    def condition(self, route: Route) -> Any:
+    def condition(self, route: Route) -> Truth:
         """True for the states that take `route`."""
         sides = ((self._conditions[turn.place], turn.taken) for turn in route)
         return reduce(both, (x if taken else negation(x) for x, taken in sides), True)
@@ -85,7 +86,7 @@ class Paths:
         }
         return Path(route, variables)
 
-    def chosen(self, condition: Any, yes: Any, no: Any) -> Any:
+    def chosen(self, condition: Truth, yes: Held, no: Held) -> Held:
         """`select`, for arrays, lists and tuples too."""
         if yes is no:
             return yes
@@ -126,7 +127,7 @@ class Paths:
             self.varying |= self.places.get(id(target), set())
             raise UntraceableError
 
-    def store(self, target: Any, index: Any, value: Any, condition: Any = True) -> None:
+    def store(self, target: Held, index: Held, value: Held, condition: Truth = True) -> None:
         """`target[index] = value`, for the states on the route that meet `condition`."""
         if id(_owner(target)) in self._joined:  # a joined copy of it would be out of date
             raise UntraceableError
@@ -140,7 +141,7 @@ class Paths:
             target[index] = self.chosen(condition, value, target[index])
         self._write_back(_owner(target))
 
-    def _write_back(self, changed: Any) -> None:
+    def _write_back(self, changed: Held) -> None:
         """A joined array stands for one of its sources, which may have other names."""
         if id(changed) in self._sources:
             _, condition, yes, no = self._sources[id(changed)]
@@ -149,7 +150,7 @@ class Paths:
                 self._write_back(_owner(source))
 
 
-def _owner(target: Any) -> Any:
+def _owner(target: Held) -> Held:
     is_view = isinstance(target, np.ndarray) and target.base is not None
     return target.base if is_view else target
 

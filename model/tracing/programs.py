@@ -24,6 +24,7 @@ _COSTS = {
 KINDS = list(_COSTS)
 LONGEST_INLINED = 48  # steps; longer programs take too long to compile
 _INLINED_SHARE, _READ_SHARE = 0.3, 1.4  # of that cost, in a short program and in a long one
+_ESTIMATED_SHARE = 0.1
 NO_NUMBER = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -31,7 +32,9 @@ class Program(NamedTuple):
     steps: np.ndarray  # rows of (kind, register for the result, three operands)
     constants: np.ndarray  # an enclosure in each row
     registers: int
-    interpreter: int = 0  # the address of compiled code that runs it, if it is long
+    # Once it is linked, the addresses of the kernels that run it: on enclosures, and on estimates.
+    encloser: int = 0
+    estimator: int = 0  # 0 if it has no first pass
 
 
 def _enclosure(number: Real) -> Enclosure:
@@ -95,7 +98,9 @@ def assembled(results: Sequence[Traced]) -> Program:
     return Program(np.array(rows), np.concatenate(constants), registers)
 
 
-def nanoseconds(program: Program) -> float:
+def nanoseconds(program: Program, estimated: bool = False) -> float:
     """For one state."""
     total = sum(_COSTS[KINDS[kind]] for kind in program.steps[:, 0])
+    if estimated:
+        return total * _ESTIMATED_SHARE
     return total * (_INLINED_SHARE if len(program.steps) <= LONGEST_INLINED else _READ_SHARE)

@@ -2,18 +2,20 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from banditproof.model.tracing.kinds import Held, Quantity, Truth
 from banditproof.model.tracing.paths import Paths, Route, Varying, are_sides
-from banditproof.model.tracing.stand_ins import STAND_INS, Function, binary, objects
+from banditproof.model.tracing.stand_ins.operators import Function, binary, objects
+from banditproof.model.tracing.stand_ins.table import STAND_INS
 from banditproof.model.tracing.tape import Traced, UntraceableError, both, select, truth
 
 
 class Entry(NamedTuple):
     route: Route  # of the states that have it
-    value: Any
+    value: Held
 
 
 class Selection(Varying):
@@ -27,7 +29,7 @@ class Selection(Varying):
         self._changes = paths.changes
 
     @classmethod
-    def masked(cls, paths: Paths, mask: np.ndarray, values: Iterable[Any]) -> "Selection":
+    def masked(cls, paths: Paths, mask: np.ndarray, values: Iterable[Held]) -> "Selection":
         entries = [
             Entry((paths.turn(chosen, True),) if isinstance(chosen, Traced) else (), value)
             for chosen, value in zip(map(truth, mask), values, strict=True)
@@ -49,12 +51,12 @@ class Selection(Varying):
         if self.paths.changes != self._changes:
             raise UntraceableError
 
-    def _one_by_one(self, values: list[Any]) -> Iterator[Any]:
+    def _one_by_one(self, values: list[Held]) -> Iterator[Held]:
         for value in values:
             self.require_current()
             yield value
 
-    def members(self) -> list[tuple[Any, Any]]:
+    def members(self) -> list[tuple[Truth, Held]]:
         """Each value, after the condition on which the states being followed have it."""
         known = set(self.paths.route)
         return [
@@ -62,7 +64,7 @@ class Selection(Varying):
             for route, value in self.entries
         ]
 
-    def append(self, value: Any) -> None:
+    def append(self, value: Held) -> None:
         """Both sides of a branch may append, which makes one entry."""
         if self._joined or self._spent or self.iterated:
             raise UntraceableError
@@ -73,7 +75,7 @@ class Selection(Varying):
             route = entries.pop().route[:-1]
         entries.append(Entry(route, value))
 
-    def extend(self, values: Iterable[Any]) -> None:
+    def extend(self, values: Iterable[Held]) -> None:
         for value in values:
             self.append(value)
 
@@ -90,7 +92,7 @@ class Selection(Varying):
             source._spent = True
             source._spend_sources()
 
-    def joined(self, condition: Traced, other: Any) -> "Selection":
+    def joined(self, condition: Traced, other: Held) -> "Selection":
         if not isinstance(other, Selection) or other.kind is not self.kind:
             raise UntraceableError
         entries = [
@@ -102,7 +104,7 @@ class Selection(Varying):
         both_sides._sources, self._joined, other._joined = [self, other], True, True
         return both_sides
 
-    def copied(self) -> Any:
+    def copied(self) -> Held:
         """An ordinary list, array or iterator, if all states have every entry; else itself."""
         spent, members = self._spent, self.members()
         if not all(present is True for present, _ in members):
@@ -113,7 +115,7 @@ class Selection(Varying):
             return self._one_by_one(values)
         return values if self.kind is list else objects(values)
 
-    def fixed(self) -> Any:
+    def fixed(self) -> Held:
         """Like `copied`, to take its place."""
         if (copy := self.copied()) is not self:
             self.spend()
@@ -125,14 +127,14 @@ class Selection(Varying):
     __bool__ = __eq__
 
 
-Members = list[tuple[Any, Any]]
+Members = list[tuple[Truth, Held]]
 
 
-def length(members: Members) -> Any:
+def length(members: Members) -> Quantity:
     return STAND_INS[sum](select(present, 1, 0) for present, _ in members)
 
 
-def item(paths: Paths, members: Members, place: Any) -> Any:
+def item(paths: Paths, members: Members, place: Quantity) -> Held:
     """For a place from 0 up to the length."""
     found, before = members[0][1], 0
     for present, value in members:
@@ -141,7 +143,7 @@ def item(paths: Paths, members: Members, place: Any) -> Any:
     return found
 
 
-def mapped(function: Callable[..., Any], *operands: Any) -> Selection:
+def mapped(function: Callable[..., Held], *operands: Held) -> Selection:
     """For single numbers, and arrays that were selected alike."""
     first = next(x for x in operands if isinstance(x, Selection))
     routes = [entry.route for entry in first.entries]
@@ -149,7 +151,7 @@ def mapped(function: Callable[..., Any], *operands: Any) -> Selection:
     return Selection(first.paths, map(Entry, routes, map(function, *columns)), np.ndarray)
 
 
-def values_on(routes: list[Route], operand: Any) -> list[Any]:
+def values_on(routes: list[Route], operand: Held) -> list[Held]:
     if isinstance(operand, np.ndarray | list | tuple):
         raise UntraceableError
     if not isinstance(operand, Selection):
@@ -159,17 +161,17 @@ def values_on(routes: list[Route], operand: Any) -> list[Any]:
     return [entry.value for entry in operand.entries]
 
 
-def contains(members: Members, sought: Any) -> Any:
+def contains(members: Members, sought: Held) -> Truth:
     return STAND_INS[any](both(x, binary(operator.eq, value, sought)) for x, value in members)
 
 
-def _filled(function: Function, neutral: Any) -> Callable[[Members], Any]:
+def _filled(function: Function, neutral: Held) -> Callable[[Members], Held]:
     return lambda members: function([select(x, value, neutral) for x, value in members])
 
 
 _total = _filled(STAND_INS[sum], 0)
 # Functions of a selection that may be empty.
-SUMMARIES: dict[object, Callable[[Members], Any]] = {
+SUMMARIES: dict[object, Callable[[Members], Held]] = {
     len: length,
     np.size: length,
     bool: lambda members: STAND_INS[any](present for present, _ in members),

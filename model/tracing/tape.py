@@ -3,12 +3,13 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from flint import fmpq
 
 from banditproof.model.numbers.real import LenientReal, Real
+from banditproof.model.tracing.kinds import Quantity, Truth
 
 # Other steps are named as in enclosures.py.
 GIVEN, TIME, CONSTANT, LOOKUP = "given", "time", "constant", "lookup"
@@ -31,17 +32,17 @@ class Tape:
     def full(self) -> bool:
         return len(self.steps) > self.most_steps
 
-    def leaf(self, kind: str, value: Any = None) -> "Traced":
+    def leaf(self, kind: str, value: Real | int | None = None) -> "Traced":
         """A row of the counts that are given, t, or a constant."""
         key = (kind, getattr(value, "identity", value))
         if key not in self._known:
             self._known[key] = Traced(self, kind, (), value)
         return self._known[key]
 
-    def number(self, value: Any) -> "Traced":
+    def number(self, value: Quantity) -> "Traced":
         return value if isinstance(value, Traced) else self.leaf(CONSTANT, LenientReal(value))
 
-    def step(self, kind: str, *operands: Any) -> "Traced":
+    def step(self, kind: str, *operands: Quantity) -> "Traced":
         numbers = tuple(map(self.number, operands))
         key = (kind, *(number.place for number in numbers))
         if key not in self._known:
@@ -55,14 +56,14 @@ def is_truth(value: object) -> bool:
     return isinstance(value, bool) or (isinstance(value, Traced) and value.is_truth)
 
 
-def truth(value: Any) -> Any:
+def truth(value: Quantity) -> Truth:
     """`bool(value)`."""
     if isinstance(value, Traced):
         return value if value.is_truth else value != 0
     return bool(value)
 
 
-def select(condition: Any, yes: Any, no: Any) -> Any:
+def select(condition: Truth, yes: Quantity, no: Quantity) -> Quantity:
     """`yes if condition else no`, for numbers."""
     condition = truth(condition)
     if not isinstance(condition, Traced):
@@ -80,30 +81,33 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
     return chosen
 
 
-def negation(value: Any) -> Any:
+def negation(value: Quantity) -> Truth:
     return select(value, False, True)
 
 
-def both(first: Any, second: Any) -> Any:
+def both(first: Quantity, second: Quantity) -> Truth:
     return select(first, truth(second), False)
 
 
-def either(first: Any, second: Any) -> Any:
+def either(first: Quantity, second: Quantity) -> Truth:
     return select(first, True, truth(second))
 
 
-def _paired(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+_Operation = Callable[[Quantity, Quantity], Quantity]
+
+
+def _paired(operation: _Operation) -> tuple[_Operation, _Operation]:
     return operation, lambda self, other: operation(other, self)
 
 
 def _recorded(kind: str) -> Callable[..., "Traced"]:
-    def record(*operands: Any) -> "Traced":
+    def record(*operands: Quantity) -> "Traced":
         return next(x for x in operands if isinstance(x, Traced)).tape.step(kind, *operands)
 
     return record
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: Quantity, exponent: Quantity) -> Quantity:
     """Small whole and half powers are multiplied out, which keeps fractions known as such."""
     fixed = None if isinstance(exponent, Traced) else LenientReal(exponent).value
     if not isinstance(fixed, fmpq) or fixed.q > 2 or abs(fixed) > 2**_MOST_SQUARINGS:
@@ -118,7 +122,7 @@ def _power(base: Any, exponent: Any) -> Any:
     return square * base if int(fixed) % 2 else square
 
 
-def _and(first: Any, second: Any) -> Any:
+def _and(first: Quantity, second: Quantity) -> Quantity:
     if is_truth(first) and is_truth(second):
         return both(first, second)
     if isinstance(second, int) and second >= 0 and not second & (second + 1):
@@ -126,8 +130,8 @@ def _and(first: Any, second: Any) -> Any:
     raise UntraceableError
 
 
-def _of_truths(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    def checked(first: Any, second: Any) -> Any:
+def _of_truths(operation: _Operation) -> _Operation:
+    def checked(first: Quantity, second: Quantity) -> Quantity:
         if not (is_truth(first) and is_truth(second)):
             raise UntraceableError
         return operation(first, second)

@@ -12,19 +12,22 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from types import CellType, FunctionType, MethodType
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
-from numba.core import ir
 
+from banditproof.model.compiled import bytecode
+from banditproof.model.compiled.bytecode import Code, code_of, plain
 from banditproof.model.numbers import maths
 from banditproof.model.numbers.real import Real
-from banditproof.model.tracing import library, selections, stand_ins
-from banditproof.model.tracing.code import Code, code_of, plain
+from banditproof.model.tracing import library, selections
+from banditproof.model.tracing.kinds import Held, Truth
 from banditproof.model.tracing.library import OpenLoop, OpenRange
 from banditproof.model.tracing.memory import Memory
 from banditproof.model.tracing.paths import Path, Route
 from banditproof.model.tracing.selections import Entry, Selection
+from banditproof.model.tracing.stand_ins.operators import binary, elementwise, unary
+from banditproof.model.tracing.stand_ins.table import FLOATS_ONLY
 from banditproof.model.tracing.tape import Tape, Traced, UntraceableError, either, truth
 
 _MOST_STATEMENTS = 10**6  # on a tape, where a recursion may never meet its end
@@ -38,8 +41,8 @@ class _Frame:
 
     function: FunctionType
     code: Code
-    arguments: list[Any]
-    variables: dict[str, Any] = field(default_factory=dict)
+    arguments: list[Held]
+    variables: dict[str, Held] = field(default_factory=dict)
     cells: dict[str, CellType] = field(default_factory=dict)
     # Paths wait at a block under its turn. A loop's next round comes after all of its body.
     waiting: dict[tuple[int, int, int], list[Path]] = field(default_factory=dict)
@@ -48,7 +51,7 @@ class _Frame:
     last_route: dict[int, Route] = field(default_factory=dict)
     yielded: list[Entry] = field(default_factory=list)
 
-    def __getitem__(self, variable: ir.Var) -> Any:
+    def __getitem__(self, variable: bytecode.Var) -> Held:
         if variable.name not in self.variables:
             raise UnboundLocalError(f"{variable.unversioned_name} has no value yet")
         return self.variables[variable.name]
@@ -69,11 +72,11 @@ class Walker(Memory):
         super().__init__(tape)
         self.is_users, self.floats_allowed = is_users, floats_allowed
         self.most_rounds, self.varying = most_rounds, varying
-        self.cut_short: Any = False  # true for the states that were lost for want of rounds
+        self.cut_short: Truth = False  # true for the states that were lost for want of rounds
         self.statements = 0
-        self._remembered: dict[object, Any] = {}
+        self._remembered: dict[object, Held] = {}
 
-    def call(self, callee: Any, /, *members: Any, **keywords: Any) -> Any:
+    def call(self, callee: Held, /, *members: Held, **keywords: Held) -> Held:
         function = plain(callee)
         if isinstance(callee, MethodType) and not isinstance(callee.__self__, Selection):
             return self.call(callee.__func__, callee.__self__, *members, **keywords)
@@ -82,7 +85,7 @@ class Walker(Memory):
             return self.call(function.func, *function.args, *members, **keywords)
         if isinstance(function, np.vectorize):
             each = partial(self.call, function.pyfunc, **keywords)
-            return self.held(stand_ins.elementwise(each)(*members))
+            return self.held(elementwise(each)(*members))
         if self._is_walked(method := type(function).__call__):
             return self.call(method, function, *members, **keywords)
         if not self._is_walked(function):
@@ -105,13 +108,13 @@ class Walker(Memory):
             self.is_users(function) or function in (maths.kl, maths.entropy)
         )
 
-    def _library(self, function: Any, members: list[Any], keywords: dict[str, Any]) -> Any:
+    def _library(self, function: Held, members: list[Held], keywords: dict[str, Held]) -> Held:
         """A function that the library calls in turn is walked too."""
         if callable(keywords.get("key")):
             keywords["key"] = partial(self.call, keywords["key"])
         if function in (map, filter, reduce, np.apply_along_axis) and callable(members[0]):
             members[0] = partial(self.call, members[0])
-        if not self.floats_allowed and function in stand_ins.FLOATS_ONLY:
+        if not self.floats_allowed and function in FLOATS_ONLY:
             return function(*members, **keywords)
         return library.call(self, function, members, keywords)
 
@@ -124,20 +127,20 @@ class Walker(Memory):
         finally:
             self.paths.route = route
 
-    def _returned(self, frame: _Frame) -> Any:
+    def _returned(self, frame: _Frame) -> Held:
         while frame.waiting:
             self._advance(frame)
         if not frame.returned:
             raise UntraceableError
         return self.held(self.paths.join(frame.returned).variables[_RETURNED])
 
-    def _yielded(self, frame: _Frame) -> Iterator[Any]:
+    def _yielded(self, frame: _Frame) -> Iterator[Held]:
         while frame.waiting:
             self._advance(frame)
             while frame.yielded:
                 yield frame.yielded.pop(0).value
 
-    def _all_yielded(self, frame: _Frame) -> Any:
+    def _all_yielded(self, frame: _Frame) -> Held:
         self._returned(frame)
         route, found = self.paths.route, Selection(self.paths, (), Iterator)
         try:
@@ -162,8 +165,8 @@ class Walker(Memory):
             for path in paths:  # exact arithmetic will run these states, or say what is wrong
                 self.lost = either(self.lost, self.paths.condition(path.route))
 
-    def _run(self, frame: _Frame, label: int, statement: ir.Stmt) -> None:
-        if isinstance(statement, ir.Assign):
+    def _run(self, frame: _Frame, label: int, statement: bytecode.Stmt) -> None:
+        if isinstance(statement, bytecode.Assign):
             name, value = statement.target.name, self._value(frame, statement.value)
             frame.variables[name] = value
             if name in frame.cells:  # an inner function sees the new value
@@ -171,26 +174,26 @@ class Walker(Memory):
                     self.paths.require_own(frame.cells[name])
                 frame.cells[name].cell_contents = value
                 self.paths.changes += 1
-        elif isinstance(statement, ir.Jump):
+        elif isinstance(statement, bytecode.Jump):
             self._go(frame, label, statement.target, self.paths.route)
-        elif isinstance(statement, ir.Branch):
+        elif isinstance(statement, bytecode.Branch):
             condition, route = truth(frame[statement.cond]), self.paths.route
             if not isinstance(condition, Traced):
                 self._go(frame, label, statement.truebr if condition else statement.falsebr, route)
                 return
             for target, taken in ((statement.truebr, True), (statement.falsebr, False)):
                 self._go(frame, label, target, (*route, self.paths.turn(condition, taken)))
-        elif isinstance(statement, ir.Return):
+        elif isinstance(statement, bytecode.Return):
             value = frame[statement.value]
             if isinstance(value, Selection) and value.kind is list:
                 value = self.held(value.fixed())
             frame.returned.append(Path(self.paths.route, {_RETURNED: value}))
-        elif isinstance(statement, ir.SetItem):
+        elif isinstance(statement, bytecode.SetItem):
             self.store(frame[statement.target], frame[statement.index], frame[statement.value])
-        elif isinstance(statement, ir.EnterWith):
+        elif isinstance(statement, bytecode.EnterWith):
             if not isinstance(frame[statement.contextmanager], np.errstate):
                 raise TypeError("a rule may use `with` only for np.errstate")
-        elif isinstance(statement, ir.Raise):
+        elif isinstance(statement, bytecode.Raise):
             raise frame[statement.exception]
 
     def _go(self, frame: _Frame, source: int, target: int, route: Route) -> None:
@@ -215,28 +218,28 @@ class Walker(Memory):
             }
         frame.waiting.setdefault(turn, []).append(Path(route, variables))
 
-    def _value(self, frame: _Frame, source: Any) -> Any:
+    def _value(self, frame: _Frame, source: Held) -> Held:
         function = frame.function
-        if isinstance(source, ir.Expr):
+        if isinstance(source, bytecode.Expr):
             return self._expression(frame, source)
-        if isinstance(source, ir.Var):
+        if isinstance(source, bytecode.Var):
             return frame[source]
-        if isinstance(source, ir.Yield):
+        if isinstance(source, bytecode.Yield):
             if self.tape and len(frame.yielded) > _MOST_YIELDS:
                 raise UntraceableError
             return frame.yielded.append(Entry(self.paths.route, frame[source.value]))
-        if isinstance(source, ir.Arg):
+        if isinstance(source, bytecode.Arg):
             return self.read(frame.arguments[source.index])
-        if isinstance(source, ir.FreeVar) and function.__closure__:
+        if isinstance(source, bytecode.FreeVar) and function.__closure__:
             return self.read(function.__closure__[source.index].cell_contents)
-        if isinstance(source, ir.Global) and source.name in function.__code__.co_names:
+        if isinstance(source, bytecode.Global) and source.name in function.__code__.co_names:
             for names in (function.__globals__, vars(builtins)):
                 if source.name in names:
                     return self.read_global(names[source.name])
             raise NameError(f"name {source.name!r} is not defined")
         return source.value
 
-    def _expression(self, frame: _Frame, x: ir.Expr) -> Any:
+    def _expression(self, frame: _Frame, x: bytecode.Expr) -> Held:
         match x.op:
             case "binop":
                 return self.held(_binary(x.fn, frame[x.lhs], frame[x.rhs]))
@@ -281,21 +284,21 @@ class Walker(Memory):
                 return frame[x.value]
         return None
 
-    def _list(self, place: int, members: list[Any]) -> Any:
+    def _list(self, place: int, members: list[Held]) -> Held:
         if place in self.varying:
             return Selection(self.paths, (Entry(self.paths.route, x) for x in members))
         if self.tape:
             self.paths.places[id(members)] = {place}
         return self.held(members)
 
-    def _unary(self, operation: Callable[[Any], Any], operand: Any) -> Any:
+    def _unary(self, operation: Callable[[Held], Held], operand: Held) -> Held:
         if isinstance(operand, Selection):
             if operation is not operator.not_:
-                return selections.mapped(partial(stand_ins.unary, operation), operand)
+                return selections.mapped(partial(unary, operation), operand)
             operand = self.call(bool, operand)
-        return stand_ins.unary(operation, operand)
+        return unary(operation, operand)
 
-    def _attribute(self, holder: Any, name: str) -> Any:
+    def _attribute(self, holder: Held, name: str) -> Held:
         if isinstance(holder, Selection):
             if name in ("size", "shape"):
                 size = self.call(len, holder)
@@ -307,14 +310,14 @@ class Walker(Memory):
             return self.call(found.fget, holder)
         return self.read(getattr(holder, name))
 
-    def _next(self, members: OpenLoop | Iterator[Any]) -> tuple[Any, Any]:
+    def _next(self, members: OpenLoop | Iterator[Held]) -> tuple[Held, Truth]:
         if isinstance(members, OpenLoop):
             return members.advance()
         for member in members:
             return self.held(member), True
         return None, False
 
-    def _inner_function(self, frame: _Frame, x: ir.Expr) -> FunctionType:
+    def _inner_function(self, frame: _Frame, x: bytecode.Expr) -> FunctionType:
         names = x.code.co_freevars
         cells = tuple(map(CellType, frame[x.closure])) if x.closure else ()
         if x.code.co_name != "<listcomp>":  # which is done with at once
@@ -324,11 +327,13 @@ class Walker(Memory):
         defaults = x.defaults
         if defaults is not None:
             defaults = (
-                frame[defaults] if isinstance(defaults, ir.Var) else [frame[d] for d in defaults]
+                frame[defaults]
+                if isinstance(defaults, bytecode.Var)
+                else [frame[d] for d in defaults]
             )
         return FunctionType(x.code, frame.function.__globals__, None, tuple(defaults or ()), cells)
 
-    def _in_place(self, x: ir.Expr, left: Any, right: Any) -> Any:
+    def _in_place(self, x: bytecode.Expr, left: Held, right: Held) -> Held:
         if isinstance(left, list | dict | set):
             self.require_local(left)
             if self.tape:
@@ -350,24 +355,24 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float | Real | Traced)
 
 
-def _name(number: Any) -> tuple[type, object]:
+def _name(number: Held) -> tuple[type, object]:
     """Shared only by equal numbers."""
     if isinstance(number, Traced):
         return Traced, number.place
     return type(number), number.identity if isinstance(number, Real) else number
 
 
-def _binary(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+def _binary(operation: Callable[[Held, Held], Held], left: Held, right: Held) -> Held:
     if isinstance(left, Selection) and operation is operator.contains:
         return selections.contains(left.members(), right)
     if isinstance(left, Selection) or isinstance(right, Selection):
         if operation in (operator.is_, operator.is_not):
             return operation(left, right)
-        return selections.mapped(partial(stand_ins.binary, operation), left, right)
-    return stand_ins.binary(operation, left, right)
+        return selections.mapped(partial(binary, operation), left, right)
+    return binary(operation, left, right)
 
 
-def _iterator(members: Any) -> Any:
+def _iterator(members: Held) -> Held:
     if isinstance(members, OpenRange):
         return OpenLoop.of_range(*members.ends)
     if isinstance(members, Selection):
@@ -376,8 +381,8 @@ def _iterator(members: Any) -> Any:
 
 
 def _in_order(
-    function: FunctionType, members: tuple[Any, ...], keywords: dict[str, Any]
-) -> list[Any]:
+    function: FunctionType, members: tuple[Held, ...], keywords: dict[str, Held]
+) -> list[Held]:
     code = function.__code__
     simple = not (keywords or code.co_kwonlyargcount or code.co_flags & inspect.CO_VARARGS)
     if simple and len(members) == code.co_argcount:

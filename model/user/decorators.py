@@ -5,8 +5,8 @@ A function names the arguments that it wants. Any others are its parameters.
 
 import inspect
 from collections.abc import Callable
+from fractions import Fraction
 from functools import lru_cache, partial
-from typing import Any
 
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.ties import read_ties
@@ -55,14 +55,14 @@ def _policy(text: str, user: UserFunction, define: Define, kind: type[UserRule])
     return Policy(text, plan, "horizon" in user.wanted, users=(user,))
 
 
-def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
+def index_rule(function: Callable[..., object]) -> Callable[..., Policy]:
     """A policy that pulls the arm on which `function` is largest.
 
     It may ask for one arm's `wins`, `losses` and `pulls`, and for `t`, `horizon` and `arms`.
     """
     user = UserFunction(function, _SETTING, index_rule)
 
-    def make(parameters: dict[str, Any], ties: str) -> Policy:
+    def make(parameters: dict[str, Fraction], ties: str) -> Policy:
         ties = read_ties(ties)
         text = call_text(maker, **parameters, ties=ties)
         define = partial(IndexDefinition, text, user, parameters, even_ties=ties == "even")
@@ -72,14 +72,14 @@ def index_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
     return maker
 
 
-def choice_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
+def choice_rule(function: Callable[..., object]) -> Callable[..., Policy]:
     """A policy for which `function` returns the chance of each arm, as a list or an array.
 
     It may ask for arrays `wins`, `losses` and `pulls`, and for `t`, `horizon` and `arms`.
     """
     user = UserFunction(function, _SETTING, choice_rule)
 
-    def make(parameters: dict[str, Any]) -> Policy:
+    def make(parameters: dict[str, Fraction]) -> Policy:
         text = call_text(maker, **parameters)
         return _policy(text, user, partial(ChoiceDefinition, text, user, parameters), UserChoice)
 
@@ -87,14 +87,14 @@ def choice_rule(function: Callable[..., Any]) -> Callable[..., Policy]:
     return maker
 
 
-def length_rule(function: Callable[..., Any]) -> Callable[..., Length]:
+def length_rule(function: Callable[..., object]) -> Callable[..., Length]:
     """A `cap` for `persistent` or a `length` for `open_loop`, worked out at each decision.
 
     It may ask for the chosen arm's `wins`, `losses` and `pulls`, and for `t`.
     """
     user = UserFunction(function, _COUNTS, length_rule)
 
-    def make(parameters: dict[str, Any]) -> Length:
+    def make(parameters: dict[str, Fraction]) -> Length:
         text = call_text(maker, **parameters)
         define = partial(LengthDefinition, text, user, parameters)
         compiled = partial(_compiler(user, define), 1)

@@ -5,18 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Scalar, Unread
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import LenientReal, Real, TooNearError
 from banditproof.model.numbers.systems import DECISION_BITS
 from banditproof.model.rules.failure import evaluated
-from banditproof.model.tracing import programs, running
-from banditproof.model.tracing.stand_ins import objects
+from banditproof.model.tracing import first_pass, programs, running
+from banditproof.model.tracing.kinds import Held, Quantity, Truth
+from banditproof.model.tracing.stand_ins.operators import objects
 from banditproof.model.tracing.tape import GIVEN, TIME, Tape, Traced, select
 from banditproof.model.tracing.walker import Walker
 from banditproof.model.user.function import UserFunction
@@ -27,10 +29,11 @@ _ENDLESS = 10**15  # a decision this long outlasts every horizon
 _MORE_BITS = 8192  # for a second try at numbers that were too near to order
 _MOST_STEPS, _MOST_STEPS_EACH_ARM, _FEWEST_ROUNDS = 40_000, 100, 8
 _STATEMENT_NANOSECONDS, _STATE_NANOSECONDS = 2500, 50_000  # of exact arithmetic
+_USUALLY_SETTLED = 0.9  # by estimates, at best: they fail where an arm has never won or never lost
 
 
 class Answer(NamedTuple):
-    numbers: list[Any]  # each arm's chance, or a length
+    numbers: list[Scalar]  # each arm's chance, or a length
     vague: bool = False  # indices were too near to order, and were taken as tied
 
 
@@ -63,7 +66,7 @@ class Definition(ABC):
     @abstractmethod
     def _answer(self, counts: Counts, t: int, real: type[Real]) -> Answer: ...
 
-    def _results(self, returned: Any) -> list[Any]:
+    def _results(self, returned: Held) -> list[Held]:
         """What the program should find, from what the function returned."""
         return [returned]
 
@@ -83,20 +86,20 @@ class Definition(ABC):
         return evaluated(self.name, partial(self._state, counts, t), work)
 
     def _run(
-        self, walker: Walker, real: type[Real], wins: Any, losses: Any, pulls: Any, t: Any
-    ) -> Any:
-        fixed: dict[str, Any] = {"horizon": self.horizon, "arms": self.arms, **self.parameters}
+        self, walker: Walker, real: type[Real], wins: Held, losses: Held, pulls: Held, t: Quantity
+    ) -> Held:
+        fixed: dict[str, Held] = {"horizon": self.horizon, "arms": self.arms, **self.parameters}
         counts = {"wins": wins, "losses": losses, "pulls": pulls, "t": t}
         return self.user.run(walker, counts | {name: real(x) for name, x in fixed.items()})
 
-    def _exactly(self, wins: Any, losses: Any, t: int, real: type[Real]) -> Any:
+    def _exactly(self, wins: Held, losses: Held, t: int, real: type[Real]) -> Held:
         walker = Walker(self.user.is_own, floats_allowed=real is LenientReal)
         return self._run(walker, real, wins, losses, wins + losses, real(t))
 
-    def _shaped(self, counts: list[Traced]) -> Any:
+    def _shaped(self, counts: list[Traced]) -> Held:
         return counts[0]
 
-    def _traced(self, most_rounds: int, varying: frozenset[int]) -> tuple[Walker, Tape, list[Any]]:
+    def _traced(self, most_rounds: int, varying: frozenset[int]) -> tuple[Walker, Tape, list[Held]]:
         tape, arms = Tape(_MOST_STEPS + _MOST_STEPS_EACH_ARM * self.seen_arms), self.seen_arms
         given = [tape.leaf(GIVEN, row) for row in range(2 * arms)]
         wins, losses = given[:arms], given[arms:]
@@ -127,17 +130,18 @@ class Definition(ABC):
             exactly = lost * self._exact_nanoseconds() if lost else 0
         return Record(program, programs.nanoseconds(program) + exactly)
 
-    def _trials(self) -> list[tuple[np.ndarray, int]]:
-        """Counts with the shape (wins then losses of each arm seen, states), and their t."""
+    def _trials(self, evenness: float = 0.3) -> list[tuple[np.ndarray, int]]:
+        """Counts with the shape (wins then losses of each arm seen, states), and their t. By
+        default many are extreme."""
         draws, trials = np.random.default_rng(0), []
         for t in np.linspace(0, self.horizon, 9)[1:].astype(int).tolist():
-            shares = draws.dirichlet([0.3] * self.arms, 32)
+            shares = draws.dirichlet([evenness] * self.arms, 32)
             pulls = draws.multinomial(t, shares).T[: self.seen_arms]
-            wins = draws.binomial(pulls, draws.beta(0.3, 0.3, pulls.shape))
+            wins = draws.binomial(pulls, draws.beta(evenness, evenness, pulls.shape))
             trials.append((np.concatenate([wins, pulls - wins]).astype(float, order="C"), t))
         return trials
 
-    def _share(self, condition: Any) -> float:
+    def _share(self, condition: Truth) -> float:
         """Of the trial states, those that surely meet `condition`."""
         if not isinstance(condition, Traced):
             return float(condition)
@@ -161,7 +165,7 @@ class Definition(ABC):
 
 
 class IndexDefinition(Definition):
-    def __init__(self, *definition: Any, even_ties: bool) -> None:
+    def __init__(self, *definition: Unread, even_ties: bool) -> None:
         super().__init__(*definition)
         self.even_ties = even_ties
         self._index: Callable[..., Real] = lru_cache(2**16)(self._fresh_index)
@@ -202,7 +206,7 @@ def _largest(indices: Sequence[Real]) -> tuple[list[int], bool]:
 
 
 class ChoiceDefinition(Definition):
-    def __init__(self, *definition: Any) -> None:
+    def __init__(self, *definition: Unread) -> None:
         super().__init__(*definition)
         self.seen_arms = self.arms
 
@@ -222,10 +226,18 @@ class ChoiceDefinition(Definition):
             needs += shares[shares <= _MOST_ERROR].tolist()
         return max(needs)
 
-    def _shaped(self, counts: Sequence[Any]) -> np.ndarray:
+    @cached_property
+    def saved_nanoseconds(self) -> float:
+        """Of its record's, by a first pass that settles as many states as it does usual ones."""
+        program, (given, t) = self.record.program, self._trials(evenness=2)[4]
+        low, high = first_pass.in_python(program, given, t).swapaxes(0, 1)
+        settled = _USUALLY_SETTLED * np.isfinite(high - low).all(axis=0).mean()
+        return settled * programs.nanoseconds(program) - programs.nanoseconds(program, True)
+
+    def _shaped(self, counts: Sequence[Held]) -> np.ndarray:
         return objects(counts)
 
-    def _results(self, returned: Any) -> list[Any]:
+    def _results(self, returned: Held) -> list[Held]:
         if not isinstance(returned, list | tuple | np.ndarray):
             raise TypeError(f"it must return a list of chances, not {returned}")
         if len(returned) != self.arms:
@@ -246,14 +258,14 @@ class ChoiceDefinition(Definition):
         return Answer([chance / total for chance in chances] if real is LenientReal else chances)
 
 
-def _shown(chances: list[Any]) -> str:
+def _shown(chances: list[Scalar]) -> str:
     return ", ".join(f"{float(chance):.6g}" for chance in chances)
 
 
 class LengthDefinition(Definition):
     """Its counts are those of the chosen arm alone."""
 
-    def _results(self, returned: Any) -> list[Any]:
+    def _results(self, returned: Held) -> list[Held]:
         length = returned if isinstance(returned, Traced) else LenientReal(returned)
         return [select(length < _ENDLESS, length // 1, math.inf)]
 

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 from banditproof.model import values
+from banditproof.model.compiled.bytecode import plain
 from banditproof.model.errors import BanditError
-from banditproof.model.tracing.code import plain
+from banditproof.model.kinds import Unread
+from banditproof.model.tracing.kinds import Held
 from banditproof.model.tracing.walker import Walker
 from banditproof.model.user.reach import Reach, defined_anew, draws_at_random, is_users
 
@@ -19,14 +21,20 @@ LOADING = ContextVar("loading a file", default=False)  # then a rule is refused 
 LOADED = "banditproof_user_"  # begins the name of a loaded file's module
 
 
+Made: TypeAlias = Any  # a `Policy`, or for a length rule a `Length`
+
+
 class UserFunction:
     """Arguments with a name in `supplied` are filled in. The others are the rule's parameters."""
 
     def __init__(
-        self, function: Callable[..., Any], supplied: Sequence[str], decorator: Callable[..., Any]
+        self,
+        function: Callable[..., Held],
+        supplied: Sequence[str],
+        decorator: Callable[..., object],
     ) -> None:
         self.decorator, self.supplied, self.token = decorator, list(supplied), uuid.uuid4()
-        self.function: Any = plain(function)
+        self.function: Held = plain(function)
         self.name = getattr(self.function, "__name__", "rule")
         self.refusal = self._refusal()
         if not LOADING.get():
@@ -71,12 +79,12 @@ class UserFunction:
                 )
         return reach.complete
 
-    def is_own(self, function: Any) -> bool:
+    def is_own(self, function: Held) -> bool:
         """Whether it is the user's code, which may be installed in a package like a library."""
         package = str(self.function.__module__).partition(".")[0]
         return is_users(function) or str(function.__module__).partition(".")[0] == package
 
-    def run(self, walker: Walker, given: dict[str, Any]) -> Any:
+    def run(self, walker: Walker, given: dict[str, Held]) -> Held:
         """`given` holds what we supply, and the parameters."""
         self.require_usable()
         return walker.call(self.function, *(given[name] for name in self.wanted))
@@ -92,14 +100,14 @@ class Maker:
     """What a decorator gives: a function of the rule's parameters, which it reads exactly."""
 
     def __init__(
-        self, user: UserFunction, make: Callable[..., Any], *extra: inspect.Parameter
+        self, user: UserFunction, make: Callable[..., Made], *extra: inspect.Parameter
     ) -> None:
         self.user_rule, self._make, self._extra = user, make, extra
         self.__name__, self.__doc__ = user.name, user.function.__doc__
         listed = [*map(_with_exact_default, user.parameters), *extra]
         self.__signature__ = inspect.Signature(listed, __validate_parameters__=False)
 
-    def __call__(self, *members: Any, **keywords: Any) -> Any:
+    def __call__(self, *members: Unread, **keywords: Unread) -> Made:
         if self.user_rule.refusal:  # it is used, unless the file only gives the policy a name
             if not LOADING.get():
                 self.user_rule.require_usable()

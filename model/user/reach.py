@@ -19,7 +19,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from banditproof.model.tracing.code import plain
+from banditproof.model.compiled.bytecode import plain
 
 _LIBRARIES = ("<frozen", *{sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 _OURS = "banditproof"

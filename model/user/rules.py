@@ -9,7 +9,6 @@ import numpy as np
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import Real
-from banditproof.model.rules import stateless
 from banditproof.model.rules.rule import (
     Decisions,
     Effort,
@@ -21,9 +20,15 @@ from banditproof.model.rules.rule import (
     pulls_made,
 )
 from banditproof.model.rules.ties import SLACK, differ, lowest_tie
-from banditproof.model.tracing import running
+from banditproof.model.tracing import first_pass, running
+from banditproof.model.tracing.programs import Program
 from banditproof.model.user import deciding, forms
-from banditproof.model.user.definitions import ABSOLUTE_ERROR, Definition, IndexDefinition
+from banditproof.model.user.definitions import (
+    ABSOLUTE_ERROR,
+    ChoiceDefinition,
+    Definition,
+    IndexDefinition,
+)
 from banditproof.model.user.settling import Setting, Settler
 from banditproof.model.wrappers.commitment import Length, Measure
 
@@ -37,13 +42,9 @@ class Compiled:
     def __init__(self, definition: Definition, arms: int) -> None:
         self.definition, self.settler = definition, Settler(definition, arms)
 
-    @cached_property
-    def run(self) -> Part:
-        return running.runner(self.definition.record.program)
-
-    def setting(self, certain: bool) -> Setting:
+    def setting(self, certain: bool, estimator: Part | None = None) -> Setting:
         rule, address = self.definition, self.settler.address
-        program = running.linked(rule.record.program)
+        program = running.linked(rule.record.program, estimator)
         return Setting(program, address, rule.even_ties, rule.relative_error, certain)
 
 
@@ -58,8 +59,19 @@ class UserRule(Rule):
         return self._compiled_for(self.definition.horizon)
 
     @property
+    def _program(self) -> Program:
+        return self.compiled.definition.record.program
+
+    @property
     @abstractmethod
     def _decide(self) -> Part: ...
+
+    @abstractmethod
+    def _estimator(self, certain: bool) -> Part | None: ...
+
+    def _setting(self, certain: bool) -> Setting:
+        setting = self.compiled.setting(certain, self._estimator(certain))
+        return deciding.decided_by(self._decide, setting)
 
     @property
     def has_rows(self) -> bool:
@@ -70,10 +82,9 @@ class UserRule(Rule):
         return False
 
     @property
-    def _nanoseconds(self) -> float:
-        """Counted from the steps of its program, so every machine finds the same."""
-        compiled = self._compiled_for(self.definition.horizon or USUAL_HORIZON)
-        return compiled.definition.record.nanoseconds
+    def _usual(self) -> Definition:
+        """For its effort. That is counted from its steps, so every machine finds the same."""
+        return self._compiled_for(self.definition.horizon or USUAL_HORIZON).definition
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
         chances, vague = np.empty(wins.shape, object), np.zeros(wins.shape[1], bool)
@@ -83,19 +94,20 @@ class UserRule(Rule):
         return Decisions(chances, vague)
 
     def floats(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
-        decide, setting = forms.as_kernel(self._decide), self.compiled.setting(certain=True)
+        decide, setting = self._decide, self._setting(certain=True)
         chances, t = np.empty(wins.shape), float(pulls_made(wins, losses))
         step = max(_STATES_AT_ONCE // len(wins), 1)
         for first in range(0, wins.shape[1], step):
             some = slice(first, first + step)
             given = np.concatenate([wins[:, some], losses[:, some]]).astype(float, order="C")
             out = np.empty((len(wins), given.shape[1]))
-            decide((given, t, out, setting))
+            decide(given, t, out, setting)
             chances[:, some] = out
         return Decisions(chances, np.isnan(chances[0]))
 
     def first_chances(self) -> FirstChances:
-        return FirstChances(forms.first_chances(self._decide), self.compiled.setting(certain=False))
+        setting = self._setting(certain=False)
+        return FirstChances(forms.first_chances, setting)
 
 
 class UserIndex(UserRule):
@@ -106,15 +118,15 @@ class UserIndex(UserRule):
 
     @property
     def _decide(self) -> Part:
-        return deciding.by_index(self.compiled.run, self._one_arm)
+        return deciding.by_index
 
-    @property
-    def _one_arm(self) -> running.OneArm | None:
-        return running.one_arm(self.compiled.definition.record.program)
+    def _estimator(self, certain: bool) -> Part | None:
+        return first_pass.of_index(self._program)
 
     def first_chances(self) -> FirstChances:
-        if index := self._one_arm:
+        if index := first_pass.one_arm(self._program):
             setting = self.compiled.setting(certain=False)
+            setting = deciding.decided_by(deciding.by_index_in_doubt, setting)
             return FirstChances(forms.first_chances_by_index(index), setting)
         return super().first_chances()
 
@@ -128,24 +140,27 @@ class UserIndex(UserRule):
 
     @property
     def effort(self) -> Effort:
-        each = self._nanoseconds
+        each = self._usual.record.nanoseconds
         return Effort(1.5 + each / 20, 1 + each / 200, 1 + 2 * each, 0.5 + each, sparse=True)
 
     def scores(self) -> Scores:
-        setting = self.compiled.setting(certain=False)
+        setting = self._setting(certain=False)
         return Scores(
-            forms.scorer(self._decide, False), setting, even_ties=setting.even_ties, random=False
+            forms.scorer(False),
+            setting,
+            even_ties=setting.even_ties,
+            random=False,
         )
 
     def rows(self) -> Rows:
         setting = self.compiled.setting(certain=True)
-        return Rows(forms.index_tabulator(self.compiled.run), forms.fill_by_index, setting)
+        return Rows(forms.tabulate_indices, forms.fill_by_index, setting)
 
     def contenders(
         self, wins: np.ndarray, losses: np.ndarray, tolerance: float = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         given, found = np.stack([wins, losses]).astype(float, order="C"), np.empty((4, wins.size))
-        program, t = self.compiled.definition.record.program, float(pulls_made(wins, losses))
+        program, t = self._program, float(pulls_made(wins, losses))
         running.run(program, given.reshape(2, -1), t, found)
         low, high = found[:2].reshape(2, *wins.shape)
         if np.isnan(low).any():
@@ -170,7 +185,10 @@ class UserIndex(UserRule):
 class UserChoice(UserRule):
     @property
     def _decide(self) -> Part:
-        return deciding.by_chances(self.compiled.run)
+        return deciding.by_chances
+
+    def _estimator(self, certain: bool) -> Part | None:
+        return first_pass.of_chances(self._program, certain)
 
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """`by_chances` holds every state to this, and then rounds a sum over the arms."""
@@ -179,16 +197,23 @@ class UserChoice(UserRule):
 
     @property
     def effort(self) -> Effort:
-        each = self._nanoseconds
-        return Effort(6 + 2 * each, 1 + each / 400, 4 + each, 2 + each / self.definition.arms)
+        rule = self._usual
+        assert isinstance(rule, ChoiceDefinition)
+        exactly, simulated = (
+            rule.record.nanoseconds
+            - (rule.saved_nanoseconds if first_pass.serves_chances(rule.record.program, x) else 0)
+            for x in (True, False)
+        )
+        each_arm = 2 + simulated / rule.arms
+        return Effort(4 + 0.6 * exactly, 1 + exactly / 400, 4 + simulated, each_arm)
 
     def scores(self) -> Scores:
-        setting = self.compiled.setting(certain=False)
-        return Scores(forms.scorer(self._decide, True), setting, even_ties=False)
+        setting = self._setting(certain=False)
+        return Scores(forms.scorer(True), setting, even_ties=False)
 
     def rows(self) -> Rows:
-        setting = self.compiled.setting(certain=True)
-        return Rows(stateless.nothing_to_open, forms.row_filler(self._decide), setting)
+        setting = self._setting(certain=True)
+        return Rows(forms.note_rows, forms.fill_by_chances, setting, forms.CHOICE_SCRATCH)
 
 
 class UserLength(Length):
@@ -207,7 +232,7 @@ class UserLength(Length):
 
     def measure(self) -> Measure:
         compiled = self._compiled_for(USUAL_HORIZON)
-        return Measure(deciding.by_length(compiled.run), compiled.setting(certain=True), compiled)
+        return Measure(deciding.by_length, compiled.setting(certain=True), compiled)
 
     def __reduce__(self) -> tuple[object, ...]:
         return self.recipe, ()

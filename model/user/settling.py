@@ -3,15 +3,12 @@
 import ctypes
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from banditproof.model.compiled.jit import allocating
-from banditproof.model.compiled.primitives import element, write_tuple
+from banditproof.model.compiled.addresses import call_back
+from banditproof.model.compiled.jit import allocating, jitable
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
 from banditproof.model.numbers.real import LenientReal
@@ -31,6 +28,7 @@ class Setting(NamedTuple):
     even_ties: bool
     relative_error: float  # allowed in a choice rule's chances, as in `Accuracy`
     certain: bool  # for an exact engine, which must be told of a tie that is not proved
+    decider: int = 0  # the address of a kernel of deciding.py
 
 
 class Settler:
@@ -42,7 +40,7 @@ class Settler:
         self._callback = _CALLBACK(self._settle)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
 
-    def _settle(self, note: Any) -> None:
+    def _settle(self, note: "ctypes._Pointer[ctypes.c_double]") -> None:
         """The note is (certain, t, wins, losses), and the answer follows it."""
         size = 2 + 2 * self.arms
         for place, number in enumerate(self._answer(*map(int, note[:size])), size):
@@ -59,23 +57,18 @@ class Settler:
         return [] if vague and certain else [float(number) for number in numbers]
 
 
-@intrinsic
-def _call(_: Any, address: Any, note: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = element(context, builder, note, args[1], args[0].type(0))
-        callback = ir.FunctionType(ir.VoidType(), [data.type]).as_pointer()
-        builder.call(builder.inttoptr(args[0], callback), [data])
-
-    return types.void(types.intp, note), build
+@jitable
+def count_doubts(out: np.ndarray) -> int:
+    doubts = 0
+    for state in range(out.shape[1]):
+        doubts += math.isnan(out[0, state])
+    return doubts
 
 
 @allocating
 def settle(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> None:
     """Replace each column of `out` that begins with NaN. It stays NaN if the rule fails there."""
-    doubts = 0
-    for state in range(out.shape[1]):
-        doubts += math.isnan(out[0, state])
-    if not doubts:
+    if not count_doubts(out):
         return
     size = 2 + len(given)
     note = np.empty(size + len(out))
@@ -86,17 +79,6 @@ def settle(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> No
                 note[2 + row] = given[row, state]
             for row in range(len(out)):
                 note[size + row] = math.nan
-            _call(setting.callback, note)
+            call_back(setting.callback, note)
             for row in range(len(out)):
                 out[row, state] = note[size + row]
-
-
-@allocating
-def settle_pair(counts: tuple[float, float, float, float], t: float, setting: Setting) -> float:
-    """The chance of arm 0, from counts that are ordered as in `Pair`. NaN if the rule fails."""
-    wins, losses, other_wins, other_losses = counts
-    note = np.empty(8)
-    asked = (1.0 * setting.certain, t, wins, other_wins, losses, other_losses, math.nan)
-    write_tuple(note, 0, 1, asked)
-    _call(setting.callback, note)
-    return float(note[6])

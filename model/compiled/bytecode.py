@@ -6,13 +6,51 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from numba.core import analysis, ir
+from numba.core import analysis
 from numba.core.compiler import run_frontend
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.ir import (
+    Arg,
+    Assign,
+    Branch,
+    EnterWith,
+    Expr,
+    FreeVar,
+    Global,
+    Jump,
+    PopBlock,
+    Raise,
+    Return,
+    SetItem,
+    Stmt,
+    Var,
+    Yield,
+)
+
+# With the kinds of statement and of operand, for whoever walks the blocks.
+__all__ = [
+    "Arg",
+    "Assign",
+    "Branch",
+    "Code",
+    "EnterWith",
+    "Expr",
+    "FreeVar",
+    "Global",
+    "Jump",
+    "Raise",
+    "Return",
+    "SetItem",
+    "Stmt",
+    "Var",
+    "Yield",
+    "code_of",
+    "plain",
+]
 
 _STATEMENTS = (
-    *(ir.Assign, ir.SetItem, ir.Jump, ir.Branch, ir.Return, ir.Raise),
-    *(ir.EnterWith, ir.PopBlock),
+    *(Assign, SetItem, Jump, Branch, Return, Raise),
+    *(EnterWith, PopBlock),
 )
 _EXPRESSIONS = {
     *("binop", "inplace_binop", "unary", "call", "cast", "getattr", "getitem", "static_getitem"),
@@ -22,7 +60,7 @@ _EXPRESSIONS = {
 
 
 class Code(NamedTuple):
-    blocks: dict[int, list[ir.Stmt]]
+    blocks: dict[int, list[Stmt]]
     needed: dict[int, set[str]]  # the variables that matter on entering each block
     loops: dict[int, set[int]]  # the blocks of each loop, by its first
     shortcuts: dict[int, int]  # past the blocks that only go round again, which numba puts last
@@ -45,8 +83,8 @@ def _sets_outer_variable(code: CodeType) -> bool:
     )
 
 
-def _is_followed(statement: ir.Stmt) -> bool:
-    if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
+def _is_followed(statement: Stmt) -> bool:
+    if isinstance(statement, Assign) and isinstance(statement.value, Expr):
         return statement.value.op in _EXPRESSIONS
     return isinstance(statement, _STATEMENTS)
 
@@ -77,7 +115,7 @@ def _read(function: FunctionType) -> Code:
         label: header
         for header, loop in loops.items()
         for label in loop.body - set(loops)
-        if isinstance(first := blocks[label].body[0], ir.Jump) and first.target == header
+        if isinstance(first := blocks[label].body[0], Jump) and first.target == header
     }
     return Code(
         {label: block.body for label, block in blocks.items()},
