@@ -105,6 +105,7 @@ def retiring(monkeypatch, *job, **options):
     """With next to nothing spent on dropping, whose charge could hide a fault."""
     with monkeypatch.context() as patch:
         patch.setattr(thrift, "_RETIRING_WEIGHT", 1e6)
+        patch.setattr(thrift, "_RETIRING_PERIOD", 1)
         patch.setattr(long_tiles, "LONG", 0)
         return exact_regret(*job, **options)
 

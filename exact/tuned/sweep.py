@@ -173,7 +173,7 @@ class Sweep:
         thrift, ledger = self.thrift, None
         droppable = thrift.droppable(sum(place)) if thrift else self.droppable[sum(place) :]
         along, end = self.kernel(corner, boxes, cells, frame, space, (*self.model, seed), droppable)
-        if thrift and thrift.retirement:
+        if thrift and thrift.retires:
             along, end, ledger = thrift.retire(corner, every, leaving, totals)
         edges = [
             _Edge(boxes[0], leaving[:along].copy()),

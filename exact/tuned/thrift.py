@@ -10,7 +10,8 @@ from banditproof.exact.tuned.retiring import ENTRIES, STRAYED, Retirement
 from banditproof.exact.tuned.tile import ALONG, UP
 
 # A side of a box that leaves a tile may cost this many times what a block may drop.
-_RETIRING_WEIGHT = 3
+_RETIRING_WEIGHT = 12
+_RETIRING_PERIOD = 4  # in waves; boxes grow back slowly, so more often would gain nothing
 TILE_CELLS = 2e5  # handing out a tile costs as much as this many cells
 
 
@@ -25,10 +26,12 @@ class Thrift:
     ) -> None:
         self.purse, self.retirement, self.pulls, self.ahead = purse, retirement, pulls, ahead
         self.ledger = np.zeros((self.pulls + ALONG + UP, 2, ENTRIES))
-        self.spare = 0.0
+        self.spare, self.waves, self.retires = 0.0, 0, False
 
     def open_wave(self, places: list[tuple[int, int]]) -> None:
         """`places` are the tiles' first blocks, in pulls of each arm since the start."""
+        self.waves += 1
+        self.retires = self.retirement is not None and self.waves % _RETIRING_PERIOD == 0
         shares = ALONG * UP
         if self.retirement:
             shares += 4 * (ALONG + UP) * _RETIRING_WEIGHT
