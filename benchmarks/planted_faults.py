@@ -73,7 +73,7 @@ FAULTS = {
         "exact/tuned/retiring.py",
         "entries[leader, flow.arm] +=",
         "entries[leader, leader] +=",
-        "tests/test_retiring.py::test_the_whole_curve_is_enclosed[persistent(greedy)]",
+        "tests/test_retiring.py::test_mass_retired_amid_a_run_of_the_follower_finishes_that_run",
     ),
     "index-bound": Fault(
         "model/rules/index_settling.py",

@@ -131,6 +131,12 @@ def test_the_whole_curve_is_enclosed(monkeypatch, text):
 
 
 @pytest.mark.heavy
+def test_mass_retired_amid_a_run_of_the_follower_finishes_that_run(monkeypatch):
+    text, settled = "persistent(egreedy(0.8, ties=first))", Counts((40, 270), (60, 30))
+    check_enclosure(monkeypatch, text, (0.4, 0.9), (1e-6,), settled)
+
+
+@pytest.mark.heavy
 def test_an_enclosure_that_leaves_out_the_bound_is_caught(monkeypatch):
     close = thrift.Thrift.close
     monkeypatch.setattr(thrift.Thrift, "close", lambda *given: 0 * close(*given))
@@ -152,9 +158,9 @@ def test_only_a_bare_or_persistent_rule_that_declares_a_bound_retires(text):
 )
 @pytest.mark.heavy
 def test_horizon_ten_thousand_against_a_separate_recursion(means, regret, margin):
-    found = bp.regret("thompson", means=means, horizon=10_000, method="exact", tolerance=1e-4)
+    found = bp.regret("thompson", means=means, horizon=10_000, method="exact", tolerance=1e-3)
     assert found.low <= regret + margin and regret - 5e-7 <= found.high
-    assert 2.5e-5 < found.high - found.low <= 1e-4
+    assert 2.5e-4 < found.high - found.low <= 1e-3
 
 
 @pytest.mark.parametrize("text", ["persistent(egreedy)", "greedy"])

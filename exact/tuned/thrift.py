@@ -37,9 +37,8 @@ class Thrift:
             shares += 4 * (ALONG + UP) * _RETIRING_WEIGHT
         along, up = min(places, key=sum)
         now, following = along + up, along + up + (ALONG if along >= up else UP)
-        self.spare = self.purse.offer(1 - self.ahead(following) / self.ahead(now)) / (
-            shares * len(places)
-        )
+        offer = self.purse.offer(1 - self.ahead(following) / self.ahead(now))
+        self.spare = offer / (shares * len(places))
 
     def droppable(self, pull: int) -> np.ndarray:
         """The mass that a block may drop, for each pull of a tile that begins at `pull`."""
