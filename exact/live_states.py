@@ -17,8 +17,10 @@ from banditproof.model.rules.settling import Settling
 from banditproof.model.world import FixedMeans
 
 _TIMES, _SPLITS = 48, 96  # points of the grid: in pulls, and in the share of each arm
-# Fitted, to lie above what the tiles take.
-_SPREADS, _EVIDENCE_USED = 1.9, 0.9
+# Fitted, to lie at or above what the tiles take.
+_SPREADS, _EVIDENCE_USED = 1.95, 0.9
+_SETTLED = 30  # the evidence at which most states have retired
+_LINGERING = 2  # states wait some waves to be retired, which takes memory
 
 
 class Live(NamedTuple):
@@ -35,7 +37,10 @@ def live_states(
     world: FixedMeans, horizon: int, numbers: Floats, settling: Settling | None, persistent: bool
 ) -> Live:
     gap, means = world.largest_gap, sorted(world.in_floats.tolist(), reverse=True)
-    level = max(math.log(max(horizon, 1) ** 3 * max(gap, 0.01) / numbers.tolerance), 4.0)
+    evidence_rate = 2 * (math.asin(math.sqrt(means[0])) - math.asin(math.sqrt(means[1]))) ** 2
+    # The tolerance is shared among the blocks of every pull, and each stakes some later pulls.
+    reach = min(horizon, _SETTLED / evidence_rate) if settling and evidence_rate else horizon
+    level = max(math.log(max(horizon * reach**2, 1) * max(gap, 0.01) / numbers.tolerance), 4.0)
     times = np.linspace(0, 1, _TIMES + 1) ** 2 * max(horizon, 1)
     t = (times[1:, None] + times[:-1, None]) / 2
     edges = np.geomspace(1, t[:, 0] / 2 + 1.5, _SPLITS + 1, axis=1) - 1
@@ -44,7 +49,11 @@ def live_states(
 
     room = np.full(fewer.shape, level)
     if settling:
-        room -= _EVIDENCE_USED * settling.keenness * _evidence(means, gap, (fewer, more), settling)
+        # The pulls put the arms in the wrong order with a chance of about e^-evidence.
+        outweighed = max(map(sum, settling.priors)) / gap  # pulls, before a prior loses its hold
+        few, many = (np.maximum(each - outweighed, 1e-9) for each in (fewer, more))
+        evidence = evidence_rate * few * many / (few + many)
+        room -= _EVIDENCE_USED * evidence
     if settling and settling.rate:  # few runs explore much less than they should
         run_ratio = (1 - means[0]) / (1 - means[1])  # the worse arm's runs over the better's
         explored = settling.rate(t) * t * (run_ratio if persistent else 1) + 1e-9
@@ -62,14 +71,4 @@ def live_states(
         cells = cells + (blocks * (columns + OVERHEAD[0]) * (rows + OVERHEAD[1])).sum(axis=1)
         states = states + (blocks * columns * rows).sum(axis=1)
     so_far = np.append(0, np.cumsum((cells + 2 * TILE_CELLS / ALONG) * np.diff(times)))
-    return Live(float(so_far[-1]), float(states.max()), times, so_far / so_far[-1])
-
-
-def _evidence(
-    means: list[float], gap: float, pulls: tuple[np.ndarray, np.ndarray], settling: Settling
-) -> np.ndarray:
-    """About -ln of the chance that these pulls put the arms in the wrong order."""
-    for_each_pull = 2 * (math.asin(math.sqrt(means[0])) - math.asin(math.sqrt(means[1]))) ** 2
-    outweighed = max(map(sum, settling.priors)) / gap  # pulls, before a prior has lost its hold
-    fewer, more = (np.maximum(each - outweighed, 1e-9) for each in pulls)
-    return for_each_pull * fewer * more / (fewer + more)
+    return Live(float(so_far[-1]), _LINGERING * float(states.max()), times, so_far / so_far[-1])

@@ -40,7 +40,9 @@ class LongTiles(Tiles):
         """The ceiling says how the cost moves with the tolerance, so one set of pilots serves."""
         piloted = replace(job, numbers=_PILOTED)
         usual, asked = (self.ceiling(each).with_curve(2, job.horizon) for each in (piloted, job))
-        return Cost(*(np.divide(asked, usual) * pilots.scaled_up(self, piloted)).tolist())
+        seconds, size = (np.divide(asked, usual) * pilots.scaled_up(self, piloted)).tolist()
+        # Pilots end before most of their states have retired, and foresee too little memory.
+        return Cost(seconds, max(size, min(2 * size, asked.size)))
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
         means = _world(job).means

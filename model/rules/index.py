@@ -224,7 +224,7 @@ class IndexRule(Rule):
         def rate(t: np.ndarray) -> np.ndarray:
             return self.index.schedule(t, params)[0] / 2
 
-        return Settling(bound, params, priors, rate, keenness=1.5)
+        return Settling(bound, params, priors, rate)
 
     @property
     def _simulated(self) -> Index:

@@ -47,7 +47,6 @@ class Settling(NamedTuple):
     # From counts of pulls to a chance that each arm has in every state; None if that is 0.
     rate: Callable[[np.ndarray], np.ndarray] | None = None
     sticks: bool = False  # the bound serves a worse leader too, which needs a rate of 0
-    keenness: float = 1  # for estimates: how soon states retire, where Thompson's have 1
 
 
 @jitable
