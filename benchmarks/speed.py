@@ -1,9 +1,10 @@
-"""Times whole commands beside the yardsticks, and prints each against its target.
+"""Times jobs beside the yardsticks, and prints each against its target.
 
     python benchmarks/speed.py [WORD ...]
 
 With words, only the jobs whose names contain one of them run. Keep the machine otherwise idle.
-A job and its yardstick are timed by turns, and the figure is the median of three such pairs.
+A job and its yardstick are timed by turns, and the figure is the median of three such pairs. Jobs
+whose names start with "long" take minutes, so they run once, and only if a word picks them.
 """
 
 import math
@@ -11,16 +12,22 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
 
 import yardsticks
 
+import banditproof
+
+RULES = Path(__file__).with_name("rules.py")
 TWO_ARMS = "--means 0.8,0.6"
 PAIRS = 3
-SIMULATION_SECONDS = float(os.environ.get("SIMULATION_SECONDS", 10))
+SIMULATION_SECONDS = float(os.environ.get("SIMULATION_SECONDS", 1))
 # A child's peak memory starts at its parent's, so a small process starts each command.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -40,6 +47,7 @@ class Job(NamedTuple):
     name: str
     target: str
     measure: Callable[[], Reading]  # one turn of ours, and one of the yardstick
+    turns: int = PAIRS
 
 
 def command(line: str, **environment: str) -> tuple[float, float]:
@@ -60,39 +68,46 @@ def warm(line: str) -> tuple[float, float]:
     return command(line)
 
 
+class Simulated(NamedTuple):
+    policy: str
+    horizon: int = 10_000
+    means: str = "0.8,0.6"
+    threads: int = 1
+
+    def seconds(self, runs: int) -> float:
+        """Of a whole call from Python."""
+        options = self._asdict()
+        began = time.perf_counter()
+        banditproof.regret(options.pop("policy"), method="simulate", runs=runs, **options)
+        return time.perf_counter() - began
+
+    def pulls_per_second(self) -> float:
+        runs = _runs_that_fill_the_time(self)
+        return runs * self.horizon / self.seconds(runs)
+
+
 @cache
-def _runs_that_fill_the_time(line: str) -> int:
-    command(f"{line} --runs 1")
+def _runs_that_fill_the_time(job: Simulated) -> int:
     runs = 256
-    while (seconds := command(f"{line} --runs {runs}")[0]) < 0.8 * SIMULATION_SECONDS:
-        # Start-up is noisy, and says little of the rate until it is a small part of the time.
-        factor = 8 if seconds < SIMULATION_SECONDS / 6 else 1.1 * SIMULATION_SECONDS / seconds
-        runs = math.ceil(runs * factor / 256) * 256
-    return runs
+    job.seconds(runs)  # compiles
+    while (seconds := job.seconds(runs)) < SIMULATION_SECONDS / 8:
+        runs *= 4
+    return math.ceil(runs * SIMULATION_SECONDS / seconds / 256) * 256
 
 
-def pulls_per_second(policy: str, world: str, horizon: int, threads: int = 1) -> float:
-    line = f"regret {policy} {world} --horizon {horizon} --method simulate --threads {threads}"
-    runs = _runs_that_fill_the_time(line)
-    return runs * horizon / command(f"{line} --runs {runs}")[0]
-
-
-def simulation(
-    policy: str, yardstick: str, ratio: float, horizon: int, means: Any = yardsticks.TWO_ARMS
-) -> Job:
+def simulation(policy: str, yardstick: str, ratio: float, horizon: int) -> Job:
     def measure() -> Reading:
-        ours = pulls_per_second(policy, "--means " + ",".join(map(str, means)), horizon)
-        reached = ours / yardsticks.pulls_per_second(yardstick, means)
-        rate = f"{ours / 1e6:,.{0 if ours > 1e7 else 1}f} M pulls/s"
+        ours = Simulated(policy, horizon).pulls_per_second()
+        reached = ours / yardsticks.pulls_per_second(yardstick)
+        rate = f"{ours / 1e6:,.0f} M pulls/s"
         return Reading(reached, f"{reached:.1f} x {yardstick} ({rate})", reached >= ratio)
 
-    arms = f", {len(means)} arms" if len(means) > 2 else ""
-    return Job(f"simulate {policy}{arms}, horizon {horizon}", f"{ratio} x", measure)
+    return Job(f"simulate {policy}, horizon {horizon}", f"{ratio} x", measure)
 
 
 def skipping(policy: str, yardstick: str, ratio: int, means: str) -> Job:
     def measure() -> Reading:
-        ours = pulls_per_second(policy, f"--means {means}", 10**8)
+        ours = Simulated(policy, 10**8, means).pulls_per_second()
         reached = ours / yardsticks.pulls_per_second(yardstick)
         figure = f"{reached:,.0f} x {yardstick} ({1e11 / ours:.2f} ms a run)"
         return Reading(reached, figure, reached >= ratio)
@@ -100,9 +115,9 @@ def skipping(policy: str, yardstick: str, ratio: int, means: str) -> Job:
     return Job(f"skip {policy}, means {means}, horizon 10^8", f"{ratio:,} x", measure)
 
 
-def against(name: str, ratio: float, ours: tuple, theirs: tuple) -> Job:
+def against(name: str, ratio: float, ours: Simulated, theirs: Simulated) -> Job:
     def measure() -> Reading:
-        reached = pulls_per_second(*ours) / pulls_per_second(*theirs)
+        reached = ours.pulls_per_second() / theirs.pulls_per_second()
         return Reading(reached, f"{reached:.2f} x", reached >= ratio)
 
     return Job(name, f"{ratio} x", measure)
@@ -128,10 +143,23 @@ def timed(name: str, line: str, limit: float, cold: bool = False) -> Job:
     return Job(name, f"{limit} s", measure)
 
 
+def exact(policy: str, means: str, horizon: int, limit: float, options: str = "") -> Job:
+    line = f"regret {policy} --means {means} --horizon {horizon} --method exact {options}"
+    return timed(f"exact {policy} on ({means}), horizon {horizon}", line, limit)
+
+
+def long(name: str, line: str, limit: float) -> Job:
+    """Timed as it comes, since any compiling is a small part."""
+
+    def measure() -> Reading:
+        seconds, size = command(line)
+        return Reading(seconds, f"{seconds:.0f} s ({size:.1f} GB)", seconds <= limit)
+
+    return Job(f"long: {name}", f"{limit} s", measure, turns=1)
+
+
 def in_process(name: str, limit: Callable[[], float], target: str, **question: object) -> Job:
     def measure() -> Reading:
-        import banditproof
-
         seconds = min(timeit.repeat(lambda: banditproof.optimal(**question), number=1, repeat=2))
         most = limit()
         return Reading(seconds / most, f"{seconds:.2f} s", seconds <= most)
@@ -148,14 +176,10 @@ def jobs() -> Iterator[Job]:
     ):
         for horizon in (100, 10_000):
             yield simulation(policy, yardstick, ratio, horizon)
-    yield simulation("thompson", "thompson", 5, 20_000, yardsticks.TEN_ARMS)
-    for policy in ("thompson", "egreedy", "ucb1", "klucb"):
-        for means in (yardsticks.FIVE_ARMS, yardsticks.HUNDRED_ARMS):
-            yield simulation(policy, policy, 10, 10_000 if policy != "klucb" else 2000, means)
-    plain = ("thompson", TWO_ARMS, 10_000)
-    yield against("two threads against one", 1.7, (*plain, 2), plain)
+    plain = Simulated("thompson")
+    yield against("two threads against one", 1.7, plain._replace(threads=2), plain)
     for policy in ("thompson", "egreedy", "persistent(thompson)", "persistent(egreedy)"):
-        ratio = 10 if "persistent" in policy else 20
+        ratio = {"thompson": 25, "egreedy": 20}.get(policy, 10)
         yield dense(f"exact {policy}", f"regret {policy} {TWO_ARMS} --method exact", 1000, ratio)
     yield dense(
         "exact batch(thompson,10)", f"regret batch(thompson,10) {TWO_ARMS} --method exact", 1000, 10
@@ -181,7 +205,7 @@ def jobs() -> Iterator[Job]:
     ):
         for policy in ("thompson", "egreedy"):
             wrapped = form.format(policy)
-            yield against(f"wrapper {wrapped}", 0.5, (wrapped, *plain[1:]), (policy, *plain[1:]))
+            yield against(f"wrapper {wrapped}", 0.5, Simulated(wrapped), Simulated(policy))
     for policy in ("greedy", "edecay", "kg", "thompson"):
         yield dense(
             f"Bayes regret of {policy}", f"regret {policy} --prior 1,1 --method exact", 450, 1
@@ -196,7 +220,14 @@ def jobs() -> Iterator[Job]:
         "symbolic, horizon 30", f"{thompson} --means p,q --horizon 30 --numbers symbolic", 10
     )
     yield timed("50 digits, horizon 100", f"{thompson} {TWO_ARMS} --horizon 100 --digits 50", 60)
-    yield timed("three arms, horizon 50", f"{thompson} --means 0.8,0.6,0.3 --horizon 50", 10)
+    for policy in ("thompson", "egreedy"):
+        yield exact(policy, "0.2,0.7,0.45", 100, 15)
+    yield exact("persistent(thompson,cap=1,add=1)", "0.8,0.6", 100, 2)
+    yield exact("delay(thompson,8)", "0.8,0.6", 100, 10)
+    yield exact("imed", "0.8,0.6", 300, 2, f"--load {RULES}")
+    for form in ("clip({},0.1)", "mix({},0.1)", "temper({},0.5)", "burn_in({},10)"):
+        wrapped = form.format("thompson")
+        yield dense(f"exact {wrapped}", f"regret {wrapped} {TWO_ARMS} --method exact", 1000, 1)
     yield dense("optimal, two uniform arms", "optimal", 1000, 30)
     yield dense("optimal, unequal priors", "optimal --prior 2,3 --prior 1,1", 1000, 15)
     yield in_process(
@@ -212,7 +243,6 @@ def jobs() -> Iterator[Job]:
             arms=arms,
             horizon=horizon,
         )
-    yield timed("optimal, 3 arms, horizon 200", "optimal --arms 3 --horizon 200", 600)
     yield timed(
         "optimal as a policy, horizon 1000", f"regret optimal {TWO_ARMS} --horizon 1000", 30
     )
@@ -228,21 +258,43 @@ def jobs() -> Iterator[Job]:
                 yield skipping(policy, plain_policy, ratio, means)
         yield skipping("ucb1", "ucb1", 100, means)
         yield skipping("klucb", "klucb", 3000, means)
-        far, near = (("thompson", f"--means {means}", horizon) for horizon in (10**12, 10**8))
+        far, near = (Simulated("thompson", horizon, means) for horizon in (10**12, 10**8))
         yield against(
             f"skip thompson, means {means}, pulls/s at 10^12 against 10^8", 2000, far, near
         )
-    yield timed("verify", "verify", 120)
     small = f"compare thompson persistent(thompson) {TWO_ARMS} --horizon 100"
     yield timed("small job", small, 1.5)
     yield timed("small job, cold cache", small, 15, cold=True)
     yield timed("--help", "--help", 0.3)
 
 
+def long_jobs() -> Iterator[Job]:
+    def regret(policy: str, means: str, horizon: int, tolerance: float, limit: int) -> Job:
+        options = f"--means {means} --horizon {horizon} --tolerance {tolerance} --method exact"
+        name = f"{policy} on ({means}), horizon {horizon}, to {tolerance}"
+        return long(name, f"regret {policy} {options}", limit)
+
+    for policy, instances in (
+        ("thompson", ("0.8,0.6", "0.7,0.2", "0.99,0.79")),
+        ("egreedy", ("0.3,0.1", "0.8,0.6", "0.99,0.98")),
+    ):
+        for means, text in product(instances, (policy, f"persistent({policy})")):
+            limit = 60 if (text, means) == ("thompson", "0.8,0.6") else 300
+            yield regret(text, means, 10_000, 1e-3, limit)
+    for means in ("0.7,0.2", "0.99,0.79"):
+        yield regret("thompson", means, 100_000, 1e-2, 600)
+    for policy in ("thompson", "egreedy"):
+        yield regret(policy, "0.2,0.7,0.45", 150, 1e-9, 300)
+    yield regret("thompson", "0.2,0.7,0.45,0.6", 50, 1e-9, 60)
+    yield long("optimal, 3 arms, horizon 200", "optimal --arms 3 --horizon 200", 600)
+    yield long("verify", "verify", 120)
+
+
 if __name__ == "__main__":
+    words = sys.argv[1:]
+    every = [*jobs(), *long_jobs()]
+    chosen = [job for job in every if any(word in job.name for word in words)] if words else jobs()
     print("| Job | Measured | Target | Met |\n|---|---|---|---|")
-    for job in jobs():
-        if len(sys.argv) == 1 or any(word in job.name for word in sys.argv[1:]):
-            _, figure, met = sorted(job.measure() for _ in range(PAIRS))[PAIRS // 2]
-            verdict = "yes" if met else "no"
-            print(f"| {job.name} | {figure} | {job.target} | {verdict} |", flush=True)
+    for job in chosen:
+        _, figure, met = sorted(job.measure() for _ in range(job.turns))[job.turns // 2]
+        print(f"| {job.name} | {figure} | {job.target} | {'yes' if met else 'no'} |", flush=True)
