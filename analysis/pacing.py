@@ -38,8 +38,8 @@ def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float =
     """Of one run on one core, roughly, if so many pulls are `contested`."""
     rule = policy.plan(arms, 0)
     nanoseconds = rule.effort.pair if arms == 2 else standings.scoring_nanoseconds(rule, arms)
-    if policy.shape and standings.pays(rule, arms, horizon):
-        nanoseconds = standings.nanoseconds(rule, arms, horizon, contested)
+    if policy.shape and arms > 2:
+        nanoseconds = standings.tuned_nanoseconds(rule, arms, horizon, contested)
     # Such a policy is surely tuned. Asking for its path would make its tables, which can take long.
     if not (policy.shape and type(rule).scores is not Rule.scores):
         path, layers = path_for(policy, arms, horizon), policy.layers(arms, horizon)

@@ -10,6 +10,7 @@ from banditproof.montecarlo.composed.player import ComposedPlayer
 from banditproof.montecarlo.composed.rule_stage import source_for
 from banditproof.montecarlo.contracts import Player
 from banditproof.montecarlo.plain import PlainPlayer
+from banditproof.montecarlo.several_arms import SeveralPlayer
 from banditproof.montecarlo.tuned import TunedPlayer
 from banditproof.montecarlo.watching import Watch
 
@@ -38,7 +39,10 @@ def player_for(policy: Policy, start: Counts, horizon: int, watch: Watch | None)
     if path is Path.STANDINGS and policy.shape:
         return standings.StandingsPlayer(policy.plan(arms, horizon), policy.shape, arms, horizon)
     if path is Path.TUNED and policy.shape:
-        return TunedPlayer(policy.plan(arms, horizon), policy.shape, start, watch)
+        rule = policy.plan(arms, horizon)
+        if arms > 2 and (form := rule.several(start)):
+            return SeveralPlayer(form, policy.shape, arms)
+        return TunedPlayer(rule, policy.shape, start, watch)
     if path is Path.COMPOSED and not watch:
         return ComposedPlayer(policy, start, horizon)
     return PlainPlayer(policy, start, horizon, watch)

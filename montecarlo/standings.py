@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from banditproof.model.compiled.vectors import aligned_zeros, padded
+from banditproof.model.counts import Counts
 from banditproof.model.machines.shape import Shape
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
@@ -21,6 +22,18 @@ _CHOOSING_NS = 2  # for a pull when every arm is scored, beside the scores
 
 def scoring_nanoseconds(rule: Rule, arms: int) -> float:
     return _CHOOSING_NS + rule.effort.arm * arms
+
+
+def _without_standings(rule: Rule, arms: int) -> float:
+    several = rule.several(Counts.none(arms))
+    return several.nanoseconds if several else scoring_nanoseconds(rule, arms)
+
+
+def tuned_nanoseconds(rule: Rule, arms: int, horizon: int, contested: float) -> float:
+    """Of a pull on three or more arms, on the kernel that a policy with a shape gets."""
+    if pays(rule, arms, horizon):
+        return nanoseconds(rule, arms, horizon, contested)
+    return _without_standings(rule, arms)
 
 
 def nanoseconds(rule: Rule, arms: int, horizon: int, contested: float = math.inf) -> float:
@@ -46,7 +59,7 @@ def pays(rule: Rule, arms: int, horizon: int) -> bool:
     """Whatever the means."""
     if arms == 2 or not rule.standings():
         return False
-    return nanoseconds(rule, arms, horizon) < scoring_nanoseconds(rule, arms)
+    return nanoseconds(rule, arms, horizon) < _without_standings(rule, arms)
 
 
 class StandingsPlayer:

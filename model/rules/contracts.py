@@ -187,3 +187,28 @@ class AdvanceNote(Hashable, Protocol):
         self, note: Note, arm: int, wins: float, losses: float, won: bool, params: RuleParams, /
     ) -> Note:
         """The note after a pull of its arm, which now has these counts. It runs in vectors."""
+
+
+class Lane(NamedTuple):
+    """One run's floats in rows that many runs share. `Several` keep their state in one."""
+
+    rows: np.ndarray
+    at: int  # of the first
+    stride: int
+
+
+class OpenLane(Hashable, Protocol):
+    def __call__(self, lane: Lane, start: np.ndarray, params: RuleParams, /) -> None:
+        """The rows of `start` are the wins and the losses."""
+
+
+class Weights(Hashable, Protocol):
+    def __call__(self, lane: Lane, context: Context, params: RuleParams, /) -> tuple[float, ...]:
+        """For each arm, a number in proportion to its chance."""
+
+
+class AdvanceLane(Hashable, Protocol):
+    def __call__(
+        self, lane: Lane, arm: float, wins: float, losses: float, won: bool, params: RuleParams, /
+    ) -> None:
+        """After one pull of an arm, which now has these counts."""

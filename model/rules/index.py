@@ -17,6 +17,7 @@ from banditproof.model.rules import (
     index_leaving,
     index_scores,
     index_settling,
+    index_several,
     index_standings,
 )
 from banditproof.model.rules.classic import Classic
@@ -31,6 +32,7 @@ from banditproof.model.rules.rule import (
     Rows,
     Rule,
     Scores,
+    Several,
     Standings,
     converted,
     pulls_made,
@@ -182,6 +184,9 @@ class IndexRule(Rule):
         score, rows = index_scores.scorer(index), index_scores.scratch_rows(index)
         kept = index_scores.kept(index, alike=not self._kinds.any())
         return Scores(score, self._tabled, rows, index.even_ties, index.slack, kept, random=False)
+
+    def several(self, start: Counts) -> Several | None:
+        return index_several.form(self._simulated, self._tabled, alike=not self._kinds.any())
 
     def standings(self) -> Standings | None:
         if not index_standings.serves(self.index):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.counts import Counts
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, TINY, UNIT, Accuracy, Form
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
@@ -95,6 +96,19 @@ class Scores(NamedTuple):
     slack: float = 0.0  # scores this near, relatively, are tied
     kept: Kept | None = None
     random: bool = True  # false if it ignores the keys, so that the scores give the chances
+
+
+class Several(NamedTuple):
+    """A few arms, one pull at a time, with no loop or branch, so that runs go in vectors."""
+
+    open: contracts.OpenLane
+    schedule: contracts.Schedule
+    weights: contracts.Weights
+    advance: contracts.AdvanceLane
+    params: RuleParams
+    rows: int  # of a lane
+    nanoseconds: float  # of a pull
+    even_ties: bool = True  # else the first arm with any weight is pulled
 
 
 class Nanoseconds(NamedTuple):
@@ -196,6 +210,9 @@ class Rule(ABC):
         return np.zeros(wins.shape, bool), np.zeros(wins.shape[1], bool)
 
     def scores(self) -> Scores | None:
+        return None
+
+    def several(self, start: Counts) -> Several | None:
         return None
 
     def standings(self) -> Standings | None:

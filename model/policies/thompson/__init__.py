@@ -10,6 +10,7 @@ import numpy as np
 from banditproof.model import values
 from banditproof.model.compiled import beta_draws
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.counts import Counts
 from banditproof.model.numbers.accuracy import TINY, Accuracy, Form
 from banditproof.model.numbers.beta_exact import chance_largest
 from banditproof.model.numbers.beta_float import BetaQuadrature, fine_error, quadrature_error
@@ -23,6 +24,7 @@ from banditproof.model.policies.thompson import (
     levels,
     recurrence,
     settling,
+    subsets,
     sums,
 )
 from banditproof.model.policy import Policy, call_text
@@ -36,6 +38,7 @@ from banditproof.model.rules.rule import (
     Rows,
     Rule,
     Scores,
+    Several,
     SmallChances,
     Standings,
     pulls_made,
@@ -128,6 +131,10 @@ class _Thompson(Rule):
         shapes = np.array(self.priors, dtype=float)
         params = (shapes, bool(shapes.min() < 1))
         return Scores(_draw, params, beta_draws.SCRATCH_ROWS, even_ties=False)
+
+    def several(self, start: Counts) -> Several | None:
+        seen = zip(self.priors, start.wins, start.losses, strict=True)
+        return subsets.form(tuple((a + s, b + f) for (a, b), s, f in seen))
 
     def standings(self) -> Standings | None:
         return levels.standings(np.array(self.priors, dtype=float))
