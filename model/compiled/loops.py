@@ -15,8 +15,8 @@ from numba.extending import intrinsic
 
 from banditproof.model.compiled.jit import jitable
 
-_MULTIPLE = 32  # four of the widest vectors
-ONE_BY_ONE = 0  # in place of a number of vectors
+ONE_BY_ONE, MOST_VECTORS = 0, 4
+_MULTIPLE = 8 * MOST_VECTORS
 
 
 @jitable
@@ -84,8 +84,9 @@ def each_lane(typing: Any, body: Any, runs: Any, vectors: Any, arguments: Any) -
         if together:
             count = builder.add(count, count.type(_MULTIPLE - 1))
             count = builder.and_(count, count.type(-_MULTIPLE))
-        values = zip(cgutils.unpack_tuple(builder, args[3]), arguments, called.args[1:])  # noqa: B905
-        passed = [context.cast(builder, *each) for each in values]
+        values = cgutils.unpack_tuple(builder, args[3])
+        casts = zip(values, arguments, called.args[1:], strict=True)
+        passed = [context.cast(builder, *each) for each in casts]
         found = cgutils.alloca_once_value(builder, ir.IntType(64)(0))
         with cgutils.for_range(builder, count) as loop:
             first, known = builder.block, len(builder.function.blocks)
