@@ -38,12 +38,59 @@ def definitions(case: str) -> str:
     return f"tests/test_net_definitions.py::test_the_chain_and_the_replay[{case}]"
 
 
+def standings(test: str) -> str:
+    return f"tests/test_standings.py::{test}"
+
+
+SAME_RUNS = "test_an_index_makes_the_very_runs_of_the_composed_kernel"
 FAULTS = {
     "many-arms": Fault(
         "montecarlo/many_arms.py",
         "setting.batch == 1",
         "True",
+        standings(f"{SAME_RUNS}[batches]"),
+    ),
+    "chunks": Fault(
+        "montecarlo/chunks.py",
+        "fresh = -1 << (chunk * CHUNK - first)",
+        "fresh = -1",
+        standings(f"{SAME_RUNS}[ucb1]"),
+    ),
+    "several-arms": Fault(
+        "montecarlo/several_arms.py",
+        "if batched and age == 0:",
+        "if batched:",
         kernels("batch(greedy, size=3)-3"),
+    ),
+    "subsets": Fault(
+        "model/policies/thompson/subsets.py",
+        "where(won, wider, -wider)",
+        "wider",
+        "tests/test_several_arms.py::test_thompsons_chances_keep_their_digits[thompson-3-100000]",
+    ),
+    "standings": Fault(
+        "montecarlo/standings_kernel.py",
+        "step = where(luck.uniform < explore, _EXPLORES, step)",
+        "step = where(luck.uniform < explore * 0.95, _EXPLORES, step)",
+        standings("test_the_pulls_have_their_exact_distribution[egreedy(0.3)]"),
+    ),
+    "ceilings": Fault(
+        "model/rules/index_standings.py",
+        "steady | (t <= note[1])",
+        "steady | (t <= note[1] + 2)",
+        standings(f"{SAME_RUNS}[ucb1]"),
+    ),
+    "levels": Fault(
+        "model/policies/thompson/levels.py",
+        "rest <= alone * (high - low)",
+        "rest <= outer * (high - low)",
+        standings("test_thompson_chooses_each_of_many_arms_with_its_chance[30-0.6]"),
+    ),
+    "grid": Fault(
+        "model/policies/thompson/grid.py",
+        "1e-200, 1e140",
+        "1e-200, math.inf",
+        standings("test_thompsons_rows_keep_their_digits[strong]"),
     ),
     "two-arms": Fault(
         "montecarlo/two_arms.py",

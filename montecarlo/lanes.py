@@ -15,6 +15,7 @@ from banditproof.model.compiled.primitives import as_integer, where
 from banditproof.model.compiled.randomness import crossed, subkey, uniform
 from banditproof.model.compiled.vectors import aligned_zeros
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Value
 from banditproof.model.rules.rule import Pair, Part
 
 LANES = 256
@@ -52,13 +53,25 @@ def choice_luck(key: Any, seed: Any, t: Any) -> float:
     return crossed(key, subkey(seed, -1 - t))
 
 
+@jitable
+def anywhere(luck: float, explore: float, arms: int) -> float:
+    """The arm for a luck below the chance of exploring."""
+    return min(np.floor(luck * (arms / explore)), arms - 1)
+
+
+@jitable
+def unexplored(luck: Value, explore: float) -> Value:
+    """Any other luck, made uniform again."""
+    return (luck - explore) * (1 / (1 - explore))
+
+
 def new_rows(count: int) -> np.ndarray:
     return aligned_zeros(count * STRIDE)
 
 
 def new_keys() -> np.ndarray:
-    """Two rows for `open_streams`, and one for the keys of a single pull."""
-    return aligned_zeros(3, STRIDE).view(np.uint64)
+    """Two rows for `open_streams`, one for the keys of a single pull, and one to spare."""
+    return aligned_zeros(4, STRIDE).view(np.uint64)
 
 
 def first_carry(pair: Pair, start: Counts) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.primitives import read_tuple, write_tuple
 from banditproof.model.compiled.randomness import subkey
 from banditproof.model.rules.rule import Kept, Part, Scores
-from banditproof.montecarlo import rare_starts, run_rows
+from banditproof.montecarlo import chunks, rare_starts, run_rows
 from banditproof.montecarlo.choosing import chooser, unanswered
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.lanes import FINE, LANES, STRIDE, next_reward, open_streams
@@ -37,8 +37,9 @@ def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
 
 
 def rows_needed(arms: int, scores: Scores) -> int:
+    """With one to spare, so that a later group of lanes can see the state as whole rows too."""
     tables, summary = (scores.kept.rows, scores.kept.length) if scores.kept else (1, 0)
-    return _RUN_ROWS + (_COUNT_TABLES + tables) * arms + scores.scratch_rows + summary
+    return _RUN_ROWS + (_COUNT_TABLES + tables) * arms + scores.scratch_rows + summary + 1
 
 
 @jitable
@@ -48,10 +49,12 @@ def _no_summary(wins: float, losses: float, arm: int, params: Any) -> tuple[floa
 
 @cache
 def many_arm_kernel(
-    rule: Scores, wrapper: tuple[Part | None, Part | None], checked: bool
+    rule: Scores, wrapper: tuple[Part | None, Part | None], checked: bool, chunks_pay: bool
 ) -> TunedKernel:
     """`rule` comes without its params. When `checked`, its scores may be NaN."""
-    summary, length, score, score_tables = rule.kept or Kept(_no_summary, 0, rule.score, 1)
+    summary, length, score, score_tables, quick = rule.kept or Kept(_no_summary, 0, rule.score, 1)
+    in_chunks = bool(quick and chunks_pay)
+    choose_by_chunks = quick and chunks.chunk_chooser(*quick, length, rule.even_ties, rule.slack)
     hold, settle = committer(*wrapper)
     choose, measured = chooser(rule.even_ties, rule.slack), wrapper[1] is not None
     measure = wrapper[1] or no_length
@@ -108,19 +111,28 @@ def many_arm_kernel(
 
     @kernel
     def simulate(space: Space, block: Block, part: Slice, setting: Setting) -> int:
-        (own, keys, failure), (seed, first_run, all_runs, start, first_pull, drawn) = space, block
+        (state, all_keys, failure), (seed, first_run, all_runs, start, first_pull, drawn) = (
+            space,
+            block,
+        )
         checkpoints, tilt, arms = part.checkpoints, part.tilt, start.shape[1]
         batch, params = setting.batch, setting.rule_params
-        rows, end = own.reshape(-1, STRIDE)[_RUN_ROWS:], (_COUNT_TABLES + score_tables) * arms
-        wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
-        seen = rows[3 * arms if batch > 1 else 0 :]
-        source = rows[_COUNT_TABLES * arms :] if length else seen[:arms]
-        scores, scratch = rows[end - arms : end], rows[end : len(rows) - length]
-        for offset in range(0, all_runs, LANES):
-            runs = min(LANES, all_runs - offset)
+        end = (_COUNT_TABLES + score_tables) * arms
+        # Chunks are quick only from the fastest cache, so a few runs go through the whole slice.
+        group = (64 if arms * length <= 64 else 32) if in_chunks else LANES
+        for offset in range(0, all_runs, group):
+            runs, lane = min(group, all_runs - offset), offset % LANES
+            own = state[lane : lane + len(state) - STRIDE]
+            keys = all_keys.reshape(-1)[lane : lane + 3 * STRIDE].reshape(3, STRIDE)
+            rows = own.reshape(-1, STRIDE)[_RUN_ROWS:]
+            wins, losses, means = rows[:arms], rows[arms : 2 * arms], rows[2 * arms : 3 * arms]
+            seen = rows[3 * arms if batch > 1 else 0 :]
+            source = rows[_COUNT_TABLES * arms :] if length else seen[:arms]
+            scores, scratch = rows[end - arms : end], rows[end : len(rows) - length]
             if part.begin == first_pull:
                 open_streams(keys, seed, first_run + offset, runs)
-                own[:] = 0.0
+                if lane == 0:
+                    state[:] = 0.0
                 for run in range(runs):
                     own[_HELD + 2 * STRIDE + run] = setting.cap
                 for arm in range(arms):
@@ -132,22 +144,25 @@ def many_arm_kernel(
             reported, explore = 0, 0.0
             for t in range(part.begin, part.end):
                 age = (t - first_pull) % batch
+                now = float(t - age)
                 if t == first_pull or (batch > 1 and age == 0):
                     look(rows, arms, runs, params)
-                for run in range(runs):
-                    keys[2, run] = subkey(keys[1, run], t)
-                if age == 0 or t == part.begin or not length:
-                    others, now = seen[arms : 2 * arms], float(t - age)
-                    explore = score(source, others, now, keys[2], runs, scores, scratch, params)
-                failed = unanswered(scores, runs, own[_HELD + STRIDE :]) if checked else -1
-                if failed >= 0:
-                    for arm in range(arms):
-                        failure[0, arm], failure[1, arm] = (
-                            seen[arm, failed],
-                            seen[arms + arm, failed],
-                        )
-                    return failed
-                choose(scores, keys[2], runs, explore, own[ARM:])
+                if in_chunks:
+                    table, work = source.reshape(-1), scores.reshape(-1)
+                    choose_by_chunks(table, keys[1], seed, t, now, runs, work, own[ARM:], params)  # type: ignore[misc]
+                else:
+                    for run in range(runs):
+                        keys[2, run] = subkey(keys[1, run], t)
+                    if age == 0 or t == part.begin or not length:
+                        others = seen[arms : 2 * arms]
+                        explore = score(source, others, now, keys[2], runs, scores, scratch, params)
+                    failed = unanswered(scores, runs, own[_HELD + STRIDE :]) if checked else -1
+                    if failed >= 0:
+                        for arm in range(arms):
+                            failure[0, arm] = seen[arm, failed]
+                            failure[1, arm] = seen[arms + arm, failed]
+                        return failed
+                    choose(scores, keys[2], runs, explore, own[ARM:])
                 pull(own, keys, arms, runs, t, tilt.depth, setting)
                 if measured and length_failed(own, _HELD, runs, t, failure):
                     return BAD_LENGTH

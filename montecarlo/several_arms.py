@@ -24,11 +24,13 @@ from banditproof.montecarlo.lanes import (
     FINE,
     LANES,
     STRIDE,
+    anywhere,
     new_keys,
     new_rows,
     next_reward,
     slice_span,
     streams_of,
+    unexplored,
 )
 from banditproof.montecarlo.run_rows import ARM, BEST, LOSSES, MEAN, TILT, WINS
 from banditproof.montecarlo.shaped import (
@@ -106,10 +108,9 @@ def _kernel(
         state, explore = pull.state, pull.explore
         sums = read_tuple(state, held_sums + run, STRIDE, like) if batched else sums_of(run, pull)
         luck = crossed(read(pull.keys, STRIDE + run), pull.key)
-        place = (luck - explore) * (1 / (1 - explore)) * sums[-1] if even_ties else 0.0
+        place = unexplored(luck, explore) * sums[-1] if even_ties else 0.0
         arm = scan(_onward, others, 0.0, (sums, place))[-1]
-        anywhere = min(np.floor(luck * (arms / explore)), others)
-        arm = where((explore > 0) & (luck < explore), anywhere, arm)
+        arm = where((explore > 0) & (luck < explore), anywhere(luck, explore, arms), arm)
         write(state, ARM + run, hold(state, _HELD + run, arm))
 
     @jitable

@@ -9,6 +9,7 @@ from banditproof.model.counts import Counts
 from banditproof.model.machines.shape import Shape
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
+from banditproof.montecarlo import chunks
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.failures import length_failure
 from banditproof.montecarlo.lanes import FINE, LANES, STRIDE
@@ -18,6 +19,7 @@ from banditproof.montecarlo.standings_kernel import RECORD, ROWS, Space, counts_
 _CACHED_FLOATS, _MOST_FLOATS = 600_000, 2**22  # of a group, and of a space
 _SLICE_NANOSECONDS = 1e8
 _CHOOSING_NS = 2  # for a pull when every arm is scored, beside the scores
+_CHUNKED_SHARE = 0.55
 
 
 def scoring_nanoseconds(rule: Rule, arms: int) -> float:
@@ -25,8 +27,12 @@ def scoring_nanoseconds(rule: Rule, arms: int) -> float:
 
 
 def _without_standings(rule: Rule, arms: int) -> float:
-    several = rule.several(Counts.none(arms))
-    return several.nanoseconds if several else scoring_nanoseconds(rule, arms)
+    if several := rule.several(Counts.none(arms)):
+        return several.nanoseconds
+    scores = rule.scores() if rule.standings() else None  # others may have tables to make first
+    if scores and scores.kept and scores.kept.quick and chunks.pays(arms):
+        return _CHOOSING_NS + _CHUNKED_SHARE * scoring_nanoseconds(rule, arms)
+    return scoring_nanoseconds(rule, arms)
 
 
 def tuned_nanoseconds(rule: Rule, arms: int, horizon: int, contested: float) -> float:

@@ -20,13 +20,29 @@ from banditproof.model.compiled.primitives import (
     write_tuple,
 )
 from banditproof.model.compiled.randomness import subkey
-from banditproof.model.compiled.vectors import WIDTH, count_marks, load, marks_at_most, store
+from banditproof.model.compiled.vectors import (
+    MARKED_PLACES,
+    WIDTH,
+    count_marks,
+    load,
+    marks_at_most,
+    store,
+)
 from banditproof.model.rules import contracts
 from banditproof.model.rules.contracts import Luck
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo import rare_starts, run_rows
 from banditproof.montecarlo.contracts import Block, Slice
-from banditproof.montecarlo.lanes import FINE, LANES, STRIDE, choice_luck, next_reward, open_streams
+from banditproof.montecarlo.lanes import (
+    FINE,
+    LANES,
+    STRIDE,
+    anywhere,
+    choice_luck,
+    next_reward,
+    open_streams,
+    unexplored,
+)
 from banditproof.montecarlo.run_rows import ARM, BEST, LOSSES, MEAN, TILT, WINS
 from banditproof.montecarlo.shaped import BAD_LENGTH, Setting, committer, length_failed, no_length
 
@@ -35,8 +51,6 @@ from banditproof.montecarlo.shaped import BAD_LENGTH, Setting, committer, length
 _HELD = run_rows.ROWS * STRIDE
 _TRUE_MEAN, _TAKEN_AT, _REGRET, _NEXT, _QUEUE, _NOTE = (_HELD + row * STRIDE for row in range(3, 9))
 _STAYS, _CHOOSES, _EXPLORES = 0.0, 1.0, 2.0
-# For each byte, the places of its ones and then those of its zeros.
-_PLACES = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable").astype(float)
 ROWS = _NOTE // STRIDE
 RECORD = 4  # an arm's wins, losses and mean, and whether it is on the run's list of unseen arms
 _TWO, _THREE = (0.0, 0.0), (0.0, 0.0, 0.0)
@@ -125,21 +139,14 @@ def _enqueue(rows: np.ndarray, runs: int, step: float, count: int) -> int:
     for first in range(0, runs, WIDTH):
         steps = load(rows, _NEXT + first)
         marks = marks_at_most(steps, step) & marks_at_most(step, steps)
-        store(rows, _QUEUE + count, load(_PLACES, WIDTH * marks) + first)
+        store(rows, _QUEUE + count, load(MARKED_PLACES, WIDTH * marks) + first)
         count += count_marks(marks)
     return count
 
 
 @jitable
-def _anywhere(luck: float, explore: float, arms: int) -> int:
-    """The arm for a luck below `explore`."""
-    return min(int(luck * (arms / explore)), arms - 1)
-
-
-@jitable
 def _unexplored(luck: Luck, explore: float) -> Luck:
-    """A luck that was not below `explore`, made uniform again."""
-    return Luck((luck.uniform - explore) * (1 / (1 - explore)), luck.key)
+    return Luck(unexplored(luck.uniform, explore), luck.key)
 
 
 @outlined
@@ -221,7 +228,7 @@ def standings_kernel(
                 learn(group.tables[run], arm, wins, losses, params)
         for place in range(exploring):
             run = _queued(rows, place)
-            _take_up(group, run, _anywhere(luck_of(group, run, seed, t).uniform, explore, arms))
+            _take_up(group, run, int(anywhere(luck_of(group, run, seed, t).uniform, explore, arms)))
             write_tuple(rows, _NOTE + run, STRIDE, setting.carry)
         for place in range(exploring, queued):
             run = _queued(rows, place)

@@ -8,7 +8,7 @@ from banditproof.model.numbers.real import LenientReal
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules import stateless
 from banditproof.model.rules.rule import Pair, Rule
-from banditproof.montecarlo import many_arms, two_arms
+from banditproof.montecarlo import chunks, many_arms, two_arms
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.failures import gave_nan, rule_failure
 from banditproof.montecarlo.lanes import FINE, LANES, first_carry, new_keys, new_rows, slice_span
@@ -43,7 +43,10 @@ class TunedPlayer:
             scores = rule.scores()
             assert scores and not watch
             self.kernel = many_arms.many_arm_kernel(
-                scores._replace(params=None, scratch_rows=0), wrapper, not rule.trusted
+                scores._replace(params=None, scratch_rows=0),
+                wrapper,
+                not rule.trusted,
+                chunks.pays(self.arms),
             )
             params, carry = scores.params, ()
             self.rows, self.counts_in = (

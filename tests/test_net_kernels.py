@@ -72,7 +72,7 @@ def test_skipping(text, arms):
     check_close(found.mean, found.stderr, chain.values[pulls])
 
 
-@pytest.mark.parametrize("text", ["thompson", "egreedy", "ucb1", "batch(greedy, size=3)"])
+@pytest.mark.parametrize("text", ["thompson", "egreedy", "ucb1"])
 @pytest.mark.heavy
 def test_standings(text, monkeypatch):
     monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: True)

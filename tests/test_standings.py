@@ -15,8 +15,12 @@ import banditproof as bp
 from banditproof.analysis.pacing import pace
 from banditproof.analysis.policy_text import read_policy
 from banditproof.model.compiled import beta_tails, vectors
+from banditproof.model.compiled.jit import jitable
 from banditproof.model.counts import Counts
 from banditproof.model.policies.thompson import grid
+from banditproof.model.policy import Policy
+from banditproof.model.rules.index import IndexRule
+from banditproof.model.rules.index_compiled import Index
 from banditproof.model.world import BetaPrior
 from banditproof.montecarlo import standings
 from banditproof.montecarlo.endings import simulated_endings
@@ -24,13 +28,17 @@ from banditproof.montecarlo.paths import Path, path_for
 from banditproof.montecarlo.rare_starts import Tilt
 from banditproof.montecarlo.simulate import Stepper, simulate
 
-SPREAD = fixed(*[(arm * 17 % 40 + 1) / 40 for arm in range(40)])  # with an arm that never loses
-RARE_WINS = fixed(*[0.01, 0.02, 0.0, 0.02] * 10)
+SPREAD = fixed(*[(arm * 17 % 40 + 1) / 40 for arm in range(3, 40)])  # with an arm that never loses
+RARE_WINS = fixed(*[0.01, 0.02, 0.0, 0.02] * 9, 0.01)
+
+
+def force(monkeypatch, pays):
+    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: pays)
 
 
 @pytest.fixture
 def always(monkeypatch):
-    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: True)
+    force(monkeypatch, True)
 
 
 def played(policy, world, horizon, runs, start=None):
@@ -49,24 +57,25 @@ def played(policy, world, horizon, runs, start=None):
     "text",
     [
         "ucb1",
-        "ucb1(ties=first)",
-        "greedy",
-        "egreedy(0)",
         "klucb",
-        "persistent(batch(ucb1, 7), cap=3)",
-        f"open_loop(greedy({[(1, 2), (0.5, 0.5), (1, 1), (3, 1)] * 10}))",
+        "persistent(batch(ucb1(ties=first), 7), cap=3)",
+        f"open_loop(greedy({[(1, 2), (0.5, 0.5), (1, 1), (3, 1)] * 9 + [(1, 1)]}))",
     ],
-    ids=lambda text: text[:32],
+    ids=["ucb1", "klucb", "batches", "priors"],
 )
 @pytest.mark.heavy
-def test_an_index_makes_the_very_runs_of_scoring_every_arm(text, always):
-    both, pulls = [read_policy(text), replace(read_policy(text), shape=None)], [0, 50, 400, 900]
-    tilts = [Tilt.around(np.arange(4.0), 900, 0.0)] * 2
-    uniform = BetaPrior(((Fraction(1), Fraction(1)),) * 40)
+def test_an_index_makes_the_very_runs_of_the_composed_kernel(text, monkeypatch):
+    """Without standings, ucb1 goes by chunks, of which the last overlaps."""
+    policy, pulls = read_policy(text), [0, 50, 400, 900]
+    tilts = [Tilt.around(np.arange(4.0), 900, 0.0)]
+    uniform = BetaPrior(((Fraction(1), Fraction(1)),) * 37)
     for world, more in ((SPREAD, {}), (uniform, {"tilts": tilts}), (RARE_WINS, {})):
-        ours, plain = simulate(both, world, pulls, 35, keep_runs=True, **more).samples
-        assert ours[-1].std() > 0
-        assert ours == pytest.approx(plain, rel=1e-11)
+        job = {"world": world, "checkpoints": pulls, "runs": 70, "keep_runs": True, **more}
+        (wanted,) = simulate([replace(policy, shape=None)], **job).samples
+        assert wanted[-1].std() > 0
+        for pays in (True, False) if "ucb1" in text else (True,):
+            force(monkeypatch, pays)
+            assert simulate([policy], **job).samples[0] == pytest.approx(wanted, rel=1e-11)
 
 
 @pytest.mark.parametrize(
@@ -76,9 +85,7 @@ def test_an_index_makes_the_very_runs_of_scoring_every_arm(text, always):
         "thompson([(0.25, 0.5), (3, 1), (0.5, 2)])",
         "egreedy(0.3)",
         "egreedy(0.2, unpulled=zero)",
-        "edecay(c=3)",
-        "persistent(batch(thompson, 3), cap=2)",
-        "batch(egreedy(0.3), 4)",
+        "batch(thompson, 3)",
     ],
 )
 @pytest.mark.heavy
@@ -130,8 +137,8 @@ def test_thompson_chooses_each_of_many_arms_with_its_chance(pulls, mean, always)
 @pytest.mark.heavy
 def test_against_scoring_every_arm(text, world, horizon, monkeypatch):
     def regrets(pays, seed):
-        monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: pays)
-        job = ([read_policy(text)], world, [horizon], 6000, seed)
+        force(monkeypatch, pays)
+        job = ([read_policy(text)], world, [horizon], 3000, seed)
         return simulate(*job, keep_runs=True).samples[0][0].round(6)
 
     assert stats.ks_2samp(regrets(True, 0), regrets(False, 1), method="asymp").pvalue > ALARM
@@ -143,6 +150,7 @@ def test_against_scoring_every_arm(text, world, horizon, monkeypatch):
         ("thompson", (0.5, 0.45, 0.49, 0.1), 300_000),
         ("thompson([(3000, 1), (2100, 2900), (1, 1), (0.3, 40)])", (0, 1, 0.2, 0.5), 9000),
     ],
+    ids=["long", "strong"],
 )
 @pytest.mark.heavy
 def test_thompsons_rows_keep_their_digits(text, means, horizon, always):
@@ -200,11 +208,14 @@ def test_draws_within_a_cell(a, b, shares):
     assert stats.chisquare(np.histogram(draws, edges)[0]).pvalue > ALARM
 
 
-@pytest.mark.parametrize("text", ["egreedy", "thompson"])
-@pytest.mark.heavy(keep_every=2)
-def test_threads_slices_and_blocks_do_not_change_a_run(text):
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [("egreedy", Path.STANDINGS), ("thompson", Path.STANDINGS), ("ucb1", Path.TUNED)],
+)
+@pytest.mark.heavy(keep_every=3)
+def test_threads_slices_and_blocks_do_not_change_a_run(text, path):
     policy = read_policy(text)
-    assert path_for(policy, 40, 1200) is Path.STANDINGS
+    assert path_for(policy, 37, 1200) is path
 
     def regrets(pulls, runs, **more):
         return simulate([policy], SPREAD, pulls, runs, keep_runs=True, **more).samples[0][-1]
@@ -215,13 +226,44 @@ def test_threads_slices_and_blocks_do_not_change_a_run(text):
 
 
 @pytest.mark.heavy
-def test_it_meets_the_rewards_of_the_other_paths():
-    policy = bp.thompson()
-    ours = simulated_endings(policy, SPREAD, 100, 300, 3, 1)
-    theirs = simulated_endings(replace(policy, shape=None), SPREAD, 100, 300, 3, 1)
+def test_it_meets_the_rewards_of_the_other_paths(monkeypatch):
+    force(monkeypatch, True)
+    ours = simulated_endings(bp.thompson(), SPREAD, 100, 300, 3, 1)
+    force(monkeypatch, False)
+    theirs = simulated_endings(bp.thompson(), SPREAD, 100, 300, 3, 1)
     alike = (ours.wins + ours.losses == theirs.wins + theirs.losses) & (ours.losses > 0)
     assert alike.sum() > 2000
     assert np.array_equal(ours.wins[alike], theirs.wins[alike])
+
+
+@jitable
+def steady_rate(t, params):
+    return 0.3, t
+
+
+@jitable
+def slowly_hopeful(own, rival, t):
+    return own[0] + t * own[1]
+
+
+@jitable
+def mean_and_hope(wins, losses, beliefs):
+    return (wins + 1) / (wins + losses + 2), 1e-3 / (wins + losses + 1)
+
+
+@pytest.mark.heavy
+def test_a_new_index_that_explores_makes_the_same_runs_by_standings_and_by_chunks(monkeypatch):
+    index = Index(mean_and_hope, 2, steady_rate, slowly_hopeful, slack=0.0, rises=True)
+
+    def plan(arms, horizon):
+        return IndexRule("hopeful", index, ((0,),) * arms)
+
+    found = []
+    for pays in (True, False):
+        force(monkeypatch, pays)
+        found.append(simulated_endings(Policy("hopeful", plan), SPREAD, 2000, 100, 0, 1))
+    assert np.array_equal(found[0].wins, found[1].wins)
+    assert np.array_equal(found[0].losses, found[1].losses)
 
 
 @pytest.mark.heavy

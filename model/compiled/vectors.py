@@ -20,6 +20,8 @@ from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import element
 
 WIDTH, WIDE = 8, 32
+# For each byte of marks, the places of its ones and then those of its zeros.
+MARKED_PLACES = 1.0 * np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable")
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 

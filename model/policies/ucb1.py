@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.jit import fused, jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.kinds import Value
 from banditproof.model.numbers.maths import log, sqrt
@@ -28,7 +28,7 @@ def _width(t: Value, params: RuleParams) -> tuple[Value, Value]:
     return 0, sqrt(2 * log(where(t > 0, t, t + 1)))
 
 
-@jitable
+@fused
 def _upper_bound(own: Sequence[Value], rival: Sequence[Value], width: Value) -> Value:
     return own[0] + width * own[1]
 

@@ -30,6 +30,17 @@ def arm_summary(summary: Part, alike: bool = False) -> Part:
 
 
 @cache
+def shared_schedule(schedule: Part) -> Part:
+    """For the same params as `arm_summary`."""
+
+    @jitable
+    def of_all_arms(t: float, params: Any) -> Any:
+        return schedule(t, params[2])
+
+    return of_all_arms
+
+
+@cache
 def scorer(index: Index, kept: bool = False) -> Part:
     _, length, schedule, value, needs_rival = index[:5]
     of_arm, lowest = arm_summary(index.summary), (-math.inf,) * length
@@ -88,8 +99,11 @@ def scorer(index: Index, kept: bool = False) -> Part:
 
 
 def kept(index: Index, alike: bool) -> Kept:
-    rows = index.summary_length + (index.value is not first_member or index.summary_length > 1)
-    return Kept(arm_summary(index.summary, alike), index.summary_length, scorer(index, True), rows)
+    length = index.summary_length
+    rows = length + (index.value is not first_member or length > 1)
+    quick = rows > length and index.effort.arm <= 1 and not index.needs_rival
+    parts = (shared_schedule(index.schedule), index.value) if quick else None
+    return Kept(arm_summary(index.summary, alike), length, scorer(index, True), rows, parts)
 
 
 @cache

@@ -10,7 +10,7 @@ from banditproof.model.compiled.primitives import as_integer, read_tuple, where,
 from banditproof.model.compiled.unrolling import scan
 from banditproof.model.rules.contracts import Context, Lane, RuleParams
 from banditproof.model.rules.index_compiled import Index
-from banditproof.model.rules.index_scores import arm_summary
+from banditproof.model.rules.index_scores import arm_summary, shared_schedule
 from banditproof.model.rules.rule import Part, Several
 from banditproof.model.rules.ties import lowest_tie
 
@@ -41,12 +41,8 @@ def _reaches(arm: int, _: float, scores: tuple[float, ...], level: float) -> flo
 @cache
 def _parts(index: Index, arms: int, alike: bool) -> tuple[Part, Part, Part, Part]:
     of_arm, length = arm_summary(index.summary, alike), index.summary_length
-    timing, value, needs_rival, slack = index.schedule, index.value, index.needs_rival, index.slack
+    value, needs_rival, slack = index.value, index.needs_rival, index.slack
     lowest = (-math.inf,) * length
-
-    @jitable
-    def schedule(t: float, params: RuleParams) -> tuple[float, Context]:
-        return timing(t, params[2])
 
     @jitable
     def summary_of(arm: int, lane: Lane) -> Summary:
@@ -92,4 +88,4 @@ def _parts(index: Index, arms: int, alike: bool) -> tuple[Part, Part, Part, Part
     ) -> None:
         scan(renew, arms, of_arm(wins, losses, as_integer(arm), params), (lane, arm))
 
-    return open_lane, schedule, weights, advance
+    return open_lane, shared_schedule(index.schedule), weights, advance

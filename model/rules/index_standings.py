@@ -69,9 +69,9 @@ def form(index: Index, rule_params: RuleParams, alike: bool) -> Standings:
     params = Params(rule_params, arms, stride, float(index.effort.arm))
     blank = (math.inf,) + (0.0,) * (1 + length)
     size = _summaries_at(params) + stride * (2 * length + 1)
-    pace = Nanoseconds(staying=1.5, contested=2 + arms / 100, opening=18)
+    pace = Nanoseconds(staying=1.5, contested=2 + arms / 100, opening=28)
     if not is_steady(index):
-        pace = Nanoseconds(1 + index.effort.arm, 40 + 6 * index.effort.arm + arms / 50, opening=0)
+        pace = Nanoseconds(1 + index.effort.arm, 45 + 6 * index.effort.arm + arms / 100, opening=35)
     return Standings(*_parts(index, alike), blank, params, size, pace)
 
 

@@ -84,6 +84,8 @@ class Kept(NamedTuple):
     # row j * arms + k. Scores come last in that table, so a summary can be its own score.
     score: Part
     rows: int  # of that table, for each arm
+    # If a score is a few steps from one summary: its schedule, and `Index.value`.
+    quick: tuple[contracts.Schedule, Part] | None = None
 
 
 class Scores(NamedTuple):
