@@ -11,7 +11,8 @@ from flint import fmpq
 from banditproof.model import limits
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, UNIT, Accuracy, Form, even_shares
-from banditproof.model.numbers.real import Real
+from banditproof.model.numbers.real import LenientReal, Real
+from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules import (
     index_compiled,
     index_leaving,
@@ -76,6 +77,18 @@ class IndexRule(Rule):
         return self.index.effort._replace(sparse=not explore)
 
     def exact(self, wins: np.ndarray, losses: np.ndarray, real: type[Real] = Real) -> Decisions:
+        return self._exact_among(wins, losses, real, np.ones(wins.shape, bool))
+
+    def settled(self, wins: np.ndarray, losses: np.ndarray) -> Decisions:
+        """An exact index can be dear, so it is found only for the arms that floats leave tied."""
+        near = self._tied(self._indices(wins, losses)[0])[0]
+        with Floats().working():
+            chances, doubtful = self._exact_among(wins, losses, LenientReal, near)
+        return Decisions(chances.astype(float), doubtful)
+
+    def _exact_among(
+        self, wins: np.ndarray, losses: np.ndarray, real: type[Real], among: np.ndarray
+    ) -> Decisions:
         t = pulls_made(wins, losses)
         explore, context = self.index.schedule(real(t), converted(self.params, real))
         beliefs = converted(self.beliefs, real)
@@ -95,13 +108,16 @@ class IndexRule(Rule):
         def state(case: int) -> str:
             return str(Counts.column(wins, losses, int((case_of == case).any(axis=0).argmax())))
 
-        ranks, vague = exact_ranks(
+        needed = np.unique(case_of[among])
+        ranks, vague = np.full(len(cases), -1), np.zeros(len(cases), bool)
+        ranks[needed], vague[needed] = exact_ranks(
             [
                 evaluated(self.name, lambda: state(case), lambda: value(case))  # noqa: B023
-                for case in range(len(cases))
+                for case in needed.tolist()
             ]
         )
-        tied = ranks[case_of] == ranks[case_of].max(axis=0)
+        rank_of = np.where(among, ranks[case_of], -1)
+        tied = rank_of == rank_of.max(axis=0)
         doubtful = (vague[case_of] & tied).any(axis=0) & differ(tied, case_of)
         arms, chance = len(wins), real(explore).value
         shares = [chance / arms + (1 - chance) * (fmpq(1, n) if n else 0) for n in range(arms + 1)]
