@@ -17,7 +17,7 @@ from banditproof.model.numbers.accuracy import UNIT, VAGUE, Accuracy, Form
 from banditproof.model.numbers.arrays import Enclosures, Exact
 from banditproof.model.numbers.systems import Floats, NumberSystem, Precise
 from banditproof.model.policy import Policy
-from banditproof.model.rules.rule import Decisions, settled
+from banditproof.model.rules.rule import Decisions
 
 _NEGLIGIBLE = 1e-13  # a chance that may be 0, and is surely below this, makes no states
 _WORTH_REFINING = 1e-13  # a magnified doubt about a state's chances
@@ -30,12 +30,16 @@ class Choices(NamedTuple):
 
 def doubted_mass(mass: np.ndarray, unsure: np.ndarray, uses: int) -> Scalar:
     """If each state's chances are drawn from `uses` times."""
-    doubtful = np.flatnonzero(unsure)
-    return (mass[doubtful] * np.minimum(uses * unsure[doubtful], 1).astype(mass.dtype)).sum()
+    doubtful = np.flatnonzero(unsure) if mass.dtype == object else slice(None)
+    return (
+        mass[doubtful] * np.minimum(uses * unsure[doubtful], 1).astype(mass.dtype, copy=False)
+    ).sum()
 
 
 class Chooser:
     """Layers that compute with chances do so on enclosures, so floats lose nothing unnoticed."""
+
+    enclosures = Enclosures
 
     def __init__(self, policy: Policy, start: Counts, horizon: int, numbers: NumberSystem) -> None:
         self.arms, self.start, self.numbers = len(start.wins), start, numbers
@@ -47,7 +51,7 @@ class Chooser:
         self.decide: Callable[[np.ndarray, np.ndarray], Decisions]
         self.decide = self.rule.floats if self.floats else self.rule.exact
         self.enclosed = self.floats and policy.shape is None
-        arrays = Enclosures if self.enclosed else None if self.floats else Exact
+        arrays = self.enclosures if self.enclosed else None if self.floats else Exact
         self.machine = Machine(layers, start, horizon, numbers, arrays)
         kinds = [field.kind for layer in layers for field in layer.fields]
         self.extra_bytes = 0 if policy.shape else 150 * (self.arms + kinds.count(Kind.REAL))
@@ -102,9 +106,7 @@ class Chooser:
         chances, doubtful = self.decide(wins, losses)
         if self.floats and doubtful.any():
             check = np.flatnonzero(doubtful)
-            chances[:, check], doubtful[check] = settled(
-                self.rule, wins[:, check], losses[:, check]
-            )
+            chances[:, check], doubtful[check] = self.rule.settled(wins[:, check], losses[:, check])
         if doubtful.any() and not isinstance(self.numbers, Floats | Precise):
             state = Counts.column(wins, losses, int(doubtful.argmax()))
             raise BanditError(
@@ -122,7 +124,7 @@ class Chooser:
         error = accuracy.absolute + accuracy.relative * contested + 2 * UNIT * inner.chances
         if not (self.rule.least_sure_chance or by_rows):
             error = np.where(inner.chances == 0, 0.0, error)
-        ends = np.array([inner.chances - error, inner.chances + error]).clip(0, 1)
+        ends = _between_0_and_1(np.array([inner.chances - error, inner.chances + error]))
         chances, wrong = self._on_ends(states, t, depths, ends)
         if magnify(self.machine.layers):
             rough = (wrong > _WORTH_REFINING) & self.machine.asked(states, t) & (inner.unsure == 0)
@@ -140,11 +142,17 @@ class Chooser:
 
     def _on_ends(self, states: States, t: int, depths: range | None, ends: np.ndarray) -> Choices:
         """`ends` are the lows and then the highs of the inner chances."""
-        inner = [Enclosures(low, high) for low, high in zip(*ends, strict=True)]
+        inner = [self.enclosures(low, high) for low, high in zip(*ends, strict=True)]
         outer = self.machine.act(states, t, inner, depths)
-        low, high = np.array([Enclosures.of(x).parts for x in outer]).swapaxes(0, 1).clip(0, 1)
-        chances = np.where((low == 0) & (high < _NEGLIGIBLE), 0.0, (low + high) / 2)
+        by_end = zip(*(self.enclosures.of(x).parts for x in outer), strict=True)
+        low, high = _between_0_and_1(np.array([*by_end]))
+        chances = (low + high) / 2
+        chances[(low == 0) & (high < _NEGLIGIBLE)] = 0
         chances /= np.maximum(chances.sum(axis=0), 1)  # wide enclosures must not make new mass
         # The chance of a set of arms is too low by at most the one sum, and too high by the other.
-        wrong = np.maximum(*(x.clip(0).sum(axis=0) for x in (high - chances, chances - low)))
-        return Choices(chances, wrong)
+        misses = (_between_0_and_1(x).sum(axis=0) for x in (high - chances, chances - low))
+        return Choices(chances, np.maximum(*misses))
+
+
+def _between_0_and_1(floats: np.ndarray) -> np.ndarray:
+    return floats.clip(0.0, 1.0, out=floats)

@@ -18,7 +18,7 @@ class Cost(NamedTuple):
 TILE_CELL_SECONDS = 3.2e-10
 BATCH_CELL_SECONDS = 1.4e-10
 QUEUE_SECONDS = 1e-9  # for each queue of pending arms that a state can have
-WORTH_COMPILING = 1.0  # seconds on the general chain, from which a scheme gets kernels of its own
+WORTH_COMPILING = 1.0  # seconds on the general chain, from which a job gets kernels of its own
 TILE_STATE_BYTES, BATCH_STATE_BYTES, DIFFERENCE_STATE_BYTES = 32, 60, 64
 
 # The general chain counts moves. One is a pull of one arm from one state, under a simple rule.
@@ -34,13 +34,13 @@ ENCLOSED_PULL_SECONDS = 2e-4  # for each layer and arm
 ENCLOSURE_BYTES, WHOLE_FIELD_BYTES = 70, 4  # in a state: for a chance or a real field; a whole one
 
 # The compiled chain counts moves too, and a group of cells counts as this many cells more.
-CELL_MOVE_SECONDS, GROUP_CELLS, CELLS_A_LAYERED_GROUP = 3.5e-9, 12, 8
-ENCLOSED_CELL_MOVES = 5  # what a layer that computes with the chances adds to a move
+CELL_MOVE_SECONDS = 5e-9
+GROUP_CELLS, GROUP_CELLS_AN_ARM, GROUP_CELLS_A_LAYER = 8, 4, 4  # a real field counts as two layers
+PULLS_A_QUADRATURE_MOVE = 120  # of the horizon, for each move that the nodes add
+ENCLOSED_CELL_MOVES = 9  # what a layer that computes with the chances adds to a move
 CELL_BYTES, FLOW_BYTES = 14, 24  # for a stored cell; and for each arm, for one whose flows wait
 COMPILED_PULL_SECONDS, COMPILED_PULL_SECONDS_AN_ARM = 5e-4, 4e-5
 ENDING_SECONDS, ENDING_BYTES = 4e-8, 60  # for each arm of a final state, and the work on it
-# Below this ceiling on its moves in the general chain, a job would gain less than compiling costs.
-WORTH_COMPILING_SECONDS = 2.0
 # Nothing is compiled to estimate a job that the general chain's pilots put at more than this.
 HOPELESS_SECONDS = 300
 

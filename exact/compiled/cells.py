@@ -42,9 +42,7 @@ class Cells:
 
     def counts(self, groups: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
         """The wins and losses inside that many layers, for the cells of these groups."""
-        wins, losses = (
-            x[:, groups].astype(COUNT, order="C") for x in self.machine.counts(self.firsts, depth)
-        )
+        wins, losses = (x.astype(COUNT, order="C") for x in self.machine.counts(self.firsts, depth))
         counts = np.empty((2, len(wins), self.sizes[groups].sum()), COUNT)
         _count(self.wins, self.starts, groups, wins, losses, counts)
         return counts[0], counts[1]
@@ -177,9 +175,9 @@ def _count(
     arms, chosen = counts.shape[1:]
     for arm in range(arms):
         own, done = wins[arm], 0
-        for at in range(len(groups)):
-            first, end = starts[groups[at]], starts[groups[at] + 1]
-            won, lost = first_wins[arm, at] - own[first], first_losses[arm, at] + own[first]
+        for group in groups:
+            first, end = starts[group], starts[group + 1]
+            won, lost = first_wins[arm, group] - own[first], first_losses[arm, group] + own[first]
             for cell in range(end - first):
                 true_wins = read(own, first + cell)
                 write(counts, arm * chosen + done + cell, won + true_wins)

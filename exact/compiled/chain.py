@@ -1,12 +1,11 @@
 """The compiled chain's stages.
 
-A stage is a list of blocks, in order of slab: the pulls of arm 0. A pull keeps a block in its slab
-or takes it to the next. So the stage is worked through in rounds, and a slab of the next stage is
-made as soon as this one has passed it. Flows are kept for little more than a slab, and states for
-little more than one stage. How the work is cut up depends on counts alone, never on the threads.
+A stage is a list of blocks in order of rank, which a pull never lowers. So it is worked through in
+rounds, and a block of the next stage is made as soon as this one has passed its rank. Flows are
+kept only that long, and states for little more than one stage. How the work is cut into tasks
+depends on counts alone, never on the threads.
 """
 
-import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,15 +17,16 @@ import numpy as np
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.compiled import meeting
 from banditproof.exact.compiled.cells import Blocks, Cells
-from banditproof.exact.compiled.choosing import CellChooser
+from banditproof.exact.compiled.choosing import CellChooser, computes
 from banditproof.exact.compiled.meeting import Met
-from banditproof.exact.compiled.pieces import Pieces, pieces_of
+from banditproof.exact.compiled.pieces import Pieces, pieces_of, ranks_of
 from banditproof.exact.compiled.symmetry import Symmetry
 from banditproof.exact.recursion import Cut, lightest, move
 from banditproof.exact.stages import Stage
 from banditproof.exact.tuned.blocks import Space
 from banditproof.model import memory
 from banditproof.model.counts import Counts
+from banditproof.model.machines.layer import always_blind
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.work import Workers
@@ -37,6 +37,7 @@ Item = TypeVar("Item")
 
 FLOWS_A_TASK = 2**19
 TASKS_A_ROUND = 32
+_PAST_ALL = 2**62  # ranks
 
 
 class Size(NamedTuple):
@@ -77,6 +78,9 @@ class CompiledChain:
         self.dropped = self.doubted = 0.0
         self.arrivals: list[int] = []  # for each pull made, the most flows that met in one state
         self.sizes: list[Size] = []  # of each stage that has moved
+        # Layers that run for each cell make many arrays, which are faster if they fit in cache.
+        by_cells = any(computes(x) or x.blind is not always_blind for x in self.machine.layers)
+        self.flows_a_task = FLOWS_A_TASK // 4 if by_cells else FLOWS_A_TASK
         self._space, self._held = Space(), 0
 
     def pulls(
@@ -107,11 +111,15 @@ class CompiledChain:
         while self.stored:
             self._held = sum(x.size for x in self.stored) + sum(x.size for x in whole.pieces)
             self._held += sum(met.blocks.size for met in made)
-            for moved in self._map(partial(self._moved, t, see, leads_on), self._next_round()):
+            tasks = min(len(self.stored), TASKS_A_ROUND)
+            taken = [self.stored.popleft() for _ in range(tasks)]
+            for moved in self._map(partial(self._moved, t, see, leads_on), taken):
                 whole.take_in(moved)
-            portions = meeting.portions(self._complete(whole.pieces), FLOWS_A_TASK)
-            made += self._map(partial(meeting.add_up, space=self._space), portions)
-            del portions
+            passed = self._first_rank()
+            portions = meeting.portions(whole.pieces, passed, self.flows_a_task)
+            made += self._map(partial(meeting.add_up, whole.pieces, self._space), portions)
+            waiting = (part for part in whole.pieces if part.ranks[-1] >= passed)
+            whole.pieces = [part.between(passed, _PAST_ALL) for part in waiting]
         self.doubted += whole.doubted
         self.sizes.append(Size(whole.cells, whole.groups))
         self._store(t, made, droppable)
@@ -128,28 +136,11 @@ class CompiledChain:
     def _map(self, job: Callable[[Item], Found], items: Sequence[Item]) -> Iterable[Found]:
         return self._workers.map(job, items) if len(items) > 1 else map(job, items)
 
-    def _front(self) -> float:
-        """The first slab with blocks that have not moved yet."""
-        return self.machine.counts(self.stored[0].keys)[1][0, 0] if self.stored else math.inf
-
-    def _next_round(self) -> list[Blocks]:
-        taken, slab = list[Blocks](), self._front()
-        while self.stored and (len(taken) < TASKS_A_ROUND or self._front() == slab):
-            taken.append(self.stored.popleft())
-        return taken
-
-    def _complete(self, waiting: list[Pieces]) -> list[Pieces]:
-        """Take out the pieces of the slabs that can get no more."""
-        front, complete, later = self._front(), [], []
-        for pieces in waiting:
-            ready = pieces.slabs < front
-            if ready.all():
-                complete.append(pieces)
-            else:
-                complete.append(pieces.take(np.flatnonzero(ready)))
-                later.append(pieces.take(np.flatnonzero(~ready)))
-        waiting[:] = later
-        return complete
+    def _first_rank(self) -> int:
+        """Of the blocks that have not moved yet."""
+        if not self.stored:
+            return _PAST_ALL
+        return int(ranks_of(self.machine.counts(self.stored[0].keys)[1][:, :1])[0])
 
     def _moved(
         self, t: int, see: Callable[[Stage], Found], leads_on: bool, blocks: Blocks
@@ -165,8 +156,10 @@ class CompiledChain:
             moved.cells, moved.groups = moved.cells + len(cells), moved.groups + len(cells.firsts)
             if leads_on:
                 last = t + 1 == self.horizon
-                moved.pieces.append(pieces_of(cells, moves, t, self.symmetry, forget=last))
-                self._held += moved.pieces[-1].size
+                pieces = pieces_of(cells, moves, t, self.symmetry, forget=last)
+                if len(pieces.ranks):
+                    moved.pieces.append(pieces)
+                self._held += pieces.size
                 memory.require(self._held)
             if self._workers.stopping.is_set():
                 break
@@ -192,7 +185,7 @@ class CompiledChain:
             )
             chances, doubt = chooser.of_cells(cells, t, inside, size)
             moved.doubted += doubt
-            parts = chooser.with_urns(cells, chances, size, FLOWS_A_TASK // self.world.arms)
+            parts = chooser.with_urns(cells, chances, size, self.flows_a_task // self.world.arms)
             depths = range(urn.depth + 1)
         for part in parts:
             chances, doubt = chooser.of_cells(part, t, depths)

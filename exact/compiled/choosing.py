@@ -9,14 +9,23 @@ from banditproof.exact.choices import Choices, Chooser, doubted_mass
 from banditproof.exact.compiled import by_rows
 from banditproof.exact.compiled.cells import Cells
 from banditproof.model.counts import Counts
+from banditproof.model.machines.layer import Layer, Use
 from banditproof.model.numbers.accuracy import Form
+from banditproof.model.numbers.bulk_enclosures import BulkEnclosures
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
+
+
+def computes(layer: Layer) -> bool:
+    """Whether it may do more with chances than pass them on, replace them, or draw a batch."""
+    return layer.use is not Use.OVERRIDES and layer.period == 1
 
 
 class CellChooser(Chooser):
     """The layers run once for each group, and once for each cell only if they must change the
     rule's chances there."""
+
+    enclosures = BulkEnclosures
 
     def __init__(self, policy: Policy, start: Counts, horizon: int, numbers: Floats) -> None:
         super().__init__(policy, start, horizon, numbers)
@@ -45,9 +54,10 @@ class CellChooser(Chooser):
             firsts = np.cumsum(sizes) - sizes
             of_firsts.chances[:, groups] = inner.chances[:, firsts]
             of_firsts.unsure[groups] = inner.unsure[firsts]
-        passes = machine.passes_chances(cells.firsts.take(groups), t, depths)
+        single = len(asked) == len(cells)
+        passes = single or machine.passes_chances(cells.firsts.take(groups), t, depths)
         of_firsts = self.through_layers(cells.firsts, t, depths, of_firsts)  # and their states move
-        if len(asked) == len(cells):
+        if single:
             return of_firsts
         if len(groups) and not passes:
             inner = self.through_layers(cells.states(groups), t, depths, inner)

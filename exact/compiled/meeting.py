@@ -4,6 +4,7 @@ A block's pieces are added, in a fixed order, into a dense box of wins, which ta
 hash table. The cells that got any mass are then read off it.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,37 +23,30 @@ _LARGEST_BOX = 2**31  # places have 32 bits
 _SPARSE = 4  # a box with this many places for each flow is not searched
 
 
-class Portion(NamedTuple):
-    """Some blocks of the next stage, with all their pieces."""
-
-    keys: States
-    bounds: np.ndarray  # block b has the pieces from bounds[b] to bounds[b + 1] of `order`
-    order: np.ndarray
-    pieces: Pieces
-
-
-def portions(parts: list[Pieces], flows_in_each: int) -> list[Portion]:
-    """In order of slab. `parts` must hold every piece of any block that they lead to."""
-    if not sum(len(part.slabs) for part in parts):
+def portions(parts: list[Pieces], end: int, work_in_each: int) -> list[tuple[int, int]]:
+    """The ranks below `end`, cut into ranges of about equal work."""
+    tallies = [part.between(0, end).work_by_rank() for part in parts]
+    if not sum(len(ranks) for ranks, _ in tallies):
         return []
-    pieces = _joined(parts)
+    ranks, work = map(np.concatenate, zip(*tallies, strict=True))
+    order = np.argsort(ranks)
+    done = np.cumsum(work[order])
+    count = -(-done[-1] // work_in_each)
+    lasts = ranks[order[np.searchsorted(done, done[-1] * np.arange(1, count + 1) // count)]]
+    return list(pairwise([0, *(np.unique(lasts) + 1).tolist()]))
+
+
+def _by_block(pieces: Pieces) -> tuple[States, np.ndarray, np.ndarray]:
+    """The blocks that they lead to, in order of rank; and the pieces' rows, where block b has those
+    from bounds[b] to bounds[b + 1]."""
     keys = keys_of(pieces.keys, {})
     block_of, firsts = StateTable(keys, len(keys) // 2).add(keys)
-    by_slab = np.argsort(pieces.slabs[firsts].astype(COUNT), kind="stable")
-    ranks = np.empty_like(by_slab)
-    ranks[by_slab] = np.arange(len(by_slab))
-    block_of, order = ranks[block_of], np.empty_like(block_of)
-    bounds = np.append(0, np.cumsum(np.bincount(block_of)))
-    _sort_by_block(block_of, bounds.copy(), order)
-    flows = np.cumsum(np.bincount(block_of, pieces.table[:, CELLS]))
-    count = -(-flows[-1] // flows_in_each)
-    ends = np.unique(np.searchsorted(flows, flows[-1] * np.arange(1, count + 1) // count) + 1)
-    return [
-        Portion(
-            pieces.keys.take(firsts[by_slab[first:end]]), bounds[first : end + 1], order, pieces
-        )
-        for first, end in zip([0, *ends], ends, strict=False)
-    ]
+    by_rank = np.argsort(pieces.ranks[firsts], kind="stable")
+    bounds = np.append(0, np.cumsum(np.bincount(block_of)[by_rank]))
+    free, table = np.empty_like(firsts), np.empty_like(pieces.table)
+    free[by_rank] = bounds[:-1]
+    _sort_by_block(pieces.table, block_of, free, table)
+    return pieces.keys.take(firsts[by_rank]), bounds, table
 
 
 def _joined(parts: list[Pieces]) -> Pieces:
@@ -61,7 +55,7 @@ def _joined(parts: list[Pieces]) -> Pieces:
     real = [np.concatenate(x) for x in zip(*(part.keys.real for part in parts), strict=True)]
     return Pieces(
         States(np.concatenate([part.keys.whole for part in parts]), [*real]),
-        np.concatenate([part.slabs for part in parts]),
+        np.concatenate([part.ranks for part in parts]),
         np.concatenate([part.table for part in parts]),
         [owner for part in parts for owner in part.owners],
     )
@@ -73,10 +67,10 @@ class Met(NamedTuple):
     arrivals: int  # at least the most flows that met in one state
 
 
-def add_up(portion: Portion, space: Space) -> Met:
-    keys, bounds, order, pieces = portion
-    table = pieces.table.take(order[bounds[0] : bounds[-1]], axis=0)
-    bounds = bounds - bounds[0]
+def add_up(parts: list[Pieces], space: Space, ranks: tuple[int, int]) -> Met:
+    """Make the blocks in this range of ranks. `parts` must hold every piece that leads to them."""
+    near = (part for part in parts if part.ranks[0] < ranks[1] and part.ranks[-1] >= ranks[0])
+    keys, bounds, table = _by_block(_joined([part.between(*ranks) for part in near]))
     least, shape = np.empty((2, len(keys), table.shape[1] - WINS), np.int64)
     flows = np.empty(len(keys), np.int64)
     arrivals = _find_boxes(table, bounds, least, shape, flows)
@@ -93,9 +87,13 @@ def add_up(portion: Portion, space: Space) -> Met:
 
 
 @kernel
-def _sort_by_block(block_of: np.ndarray, free: np.ndarray, order: np.ndarray) -> None:
-    for piece in range(len(block_of)):
-        order[free[block_of[piece]]] = piece
+def _sort_by_block(
+    table: np.ndarray, block_of: np.ndarray, free: np.ndarray, sorted_table: np.ndarray
+) -> None:
+    for piece in range(len(table)):
+        row, place = table[piece], sorted_table[free[block_of[piece]]]
+        for column in range(len(row)):
+            place[column] = row[column]
         free[block_of[piece]] += 1
 
 

@@ -1,17 +1,19 @@
 """Where flows lead.
 
-A piece is the flow from one group of cells, for one arm and reward. It all goes to one block, which
-the layers name by observing that pull in the group's first cell.
+A piece is the flow from neighbouring cells of a block, for one arm and reward, that all goes to one
+block. The layers name that block by observing the pull in the first cell of each group.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from banditproof.exact.compiled.cells import COUNT, Cells, bytes_of
 from banditproof.exact.compiled.symmetry import Symmetry
 from banditproof.exact.stages import Move
+from banditproof.exact.state_table import keys_of
 from banditproof.model import memory
 from banditproof.model.compiled.jit import kernel
 from banditproof.model.compiled.primitives import pointer, read, write
@@ -22,15 +24,39 @@ from banditproof.model.machines.machine import States
 FLOWS, CELLS, WINNER, ORIGIN, WINS = range(5)
 
 
+_RANK_BITS = 15  # for the pulls of one arm
+_RANKED_ARMS = 4
+_PIECE_FLOWS = 16  # a piece costs as much as this many flows more
+
+
+def ranks_of(pulls: np.ndarray) -> np.ndarray:
+    """Numbers that put blocks in order of their pulls of arm 0, then of arm 1 and so on. A pull
+    never lowers a rank."""
+    leading = pulls[:_RANKED_ARMS].astype(np.int64)
+    return sum(
+        (x << _RANK_BITS * (_RANKED_ARMS - 1 - k) for k, x in enumerate(leading)), 0 * leading[0]
+    )
+
+
 @dataclass
 class Pieces:
+    """In order of rank."""
+
     keys: States  # of the block that each goes to
-    slabs: np.ndarray  # that block's pulls of arm 0
+    ranks: np.ndarray  # of that block
     table: np.ndarray
     owners: Sequence[np.ndarray]  # what the addresses point into
 
-    def take(self, at: np.ndarray) -> "Pieces":
-        return Pieces(self.keys.take(at), self.slabs[at], self.table[at], self.owners)
+    def between(self, low: int, high: int) -> "Pieces":
+        """Those whose rank is at least `low` and below `high`."""
+        some = slice(*np.searchsorted(self.ranks, (low, high)))
+        keys = States(self.keys.whole[some], [field[some] for field in self.keys.real])
+        return Pieces(keys, self.ranks[some], self.table[some], self.owners)
+
+    def work_by_rank(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each rank, and the work of adding up its pieces, in flows."""
+        firsts = np.flatnonzero(np.diff(self.ranks, prepend=-1))
+        return self.ranks[firsts], np.add.reduceat(self.table[:, CELLS] + _PIECE_FLOWS, firsts)
 
     @property
     def size(self) -> int:
@@ -38,42 +64,85 @@ class Pieces:
         return bytes_of(self.keys) + self.table.nbytes + sum(x.nbytes for x in self.owners)
 
 
-def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forget: bool) -> Pieces:
-    """If they `forget`, states keep only counts."""
-    machine, firsts = cells.machine, cells.starts[:-1]
-    outcomes, flows, chosen = [], [], []
-    for arm, move in enumerate(moves):
-        taken = np.flatnonzero(np.maximum.reduceat(move.flow, firsts))
-        for reward, flow in ((1, move.won), (0, move.lost)):
-            if len(flow) and len(taken):
-                outcomes.append((arm, reward))
-                flows.append(flow)
-                chosen.append(taken)
-    groups = np.concatenate([firsts[:0], *chosen])
-    memory.require(len(groups) * 40 * machine.arms)
-    outcome = np.repeat(np.arange(len(chosen)), [*map(len, chosen)])
-    arms, rewards = np.array(outcomes, int).reshape(-1, 2)[outcome].T
+class _Taken(NamedTuple):
+    """The groups and outcomes that have any flow, with an entry for each such pair."""
 
-    keys, order = cells.firsts.take(groups), np.arange(machine.arms)[:, None]
-    machine.observe(keys, t, arms, rewards)
+    groups: np.ndarray
+    arms: np.ndarray
+    rewards: np.ndarray
+    flows: np.ndarray  # the address of that outcome's flows
+
+    @classmethod
+    def of(cls, cells: Cells, moves: list[Move]) -> "_Taken":
+        groups, outcomes = [], []
+        for arm, move in enumerate(moves):
+            pulling = np.flatnonzero(np.maximum.reduceat(move.flow, cells.starts[:-1]))
+            for reward, flow in ((1, move.won), (0, move.lost)):
+                if len(flow):
+                    groups.append(pulling)
+                    outcomes.append((arm, reward, flow.ctypes.data))
+        counts = [*map(len, groups)]
+        memory.require(sum(counts) * 40 * len(moves))
+        return cls(np.concatenate(groups), *np.repeat(np.transpose(outcomes), counts, axis=1))
+
+    def at(self, some: np.ndarray) -> "_Taken":
+        return _Taken(*(part[some] for part in self))
+
+
+def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forget: bool) -> Pieces:
+    """If they `forget`, states keep only their counts."""
+    machine, taken = cells.machine, _Taken.of(cells, moves)
+    keys = cells.firsts.take(taken.groups)
+    machine.observe(keys, t, taken.arms, taken.rewards)
     machine.set_wins(keys, 0)
-    pulls = machine.counts(keys)[1]
-    if symmetry.sets:
-        order = symmetry.order(pulls)
-        machine.rename(keys, order)
-        arms = (order == arms).argmax(axis=0)
-    if forget:
+    if forget and not symmetry.sets:
         keys.whole[:, 2 * machine.arms :], keys.real = 0, []
 
-    table, first = np.empty((len(groups), WINS + machine.arms), np.int64), firsts[groups]
-    addresses = np.array([flow.ctypes.data for flow in flows], int)[outcome]
-    table[:, FLOWS], table[:, ORIGIN] = addresses + 8 * first, addresses + cells.blocks[groups]
-    table[:, CELLS], table[:, WINNER] = cells.sizes[groups], np.where(rewards, arms, -1)
-    table[:, WINS:] = (cells.wins.ctypes.data + (order * len(cells) + first) * COUNT().nbytes).T
-    owners = [cells.wins, *flows]
+    # Neighbours in a block that lead to the same block need only one piece.
+    begins = np.empty(len(keys), bool)
+    _mark_changes(
+        keys_of(keys, {}).view(np.uint64), taken.groups, taken.flows, cells.blocks, begins
+    )
+    firsts = np.flatnonzero(begins)
+    sizes = np.add.reduceat(cells.sizes[taken.groups], firsts)
+    pulls = machine.counts(keys)[1][:, firsts]
+    order = symmetry.order(pulls)
+    ranks = ranks_of(np.take_along_axis(pulls, order[:_RANKED_ARMS], axis=0))
+    by_rank = np.argsort(ranks, kind="stable")
+    keys, taken = keys.take(firsts[by_rank]), taken.at(firsts[by_rank])
+    order, pulled = order.take(by_rank, axis=1), taken.arms
+    if symmetry.sets:
+        machine.rename(keys, order)
+        pulled = (order == pulled).argmax(axis=0)
+
+    table, first_cells = (
+        np.empty((len(keys), WINS + machine.arms), np.int64),
+        cells.starts[taken.groups],
+    )
+    table[:, FLOWS], table[:, CELLS] = taken.flows + 8 * first_cells, sizes[by_rank]
+    table[:, WINNER] = np.where(taken.rewards, pulled, -1)
+    table[:, ORIGIN] = taken.flows + cells.blocks[taken.groups]
+    for place, arms in enumerate(order, WINS):
+        table[:, place] = (
+            cells.wins.ctypes.data + (arms * len(cells) + first_cells) * COUNT().nbytes
+        )
+    owners = [cells.wins, *(flow for move in moves for flow in (move.won, move.lost))]
     if symmetry.orders_wins:
-        owners.append(_order_wins(table, pulls, arms, symmetry.earlier(machine.arms)))
-    return Pieces(keys, pulls[0].astype(np.int64), table, owners)
+        earlier = symmetry.earlier(machine.arms)
+        owners.append(_order_wins(table, machine.counts(keys)[1], pulled, earlier))
+    return Pieces(keys, ranks[by_rank], table, owners)
+
+
+@kernel
+def _mark_changes(
+    keys: np.ndarray, groups: np.ndarray, flows: np.ndarray, blocks: np.ndarray, begins: np.ndarray
+) -> None:
+    for at in range(len(begins)):
+        same = at > 0 and flows[at] == flows[at - 1] and groups[at] == groups[at - 1] + 1
+        same = same and blocks[groups[at]] == blocks[groups[at - 1]]
+        for word in range(keys.shape[1]):
+            same = same and keys[at, word] == keys[at - 1, word]
+        begins[at] = not same
 
 
 def _order_wins(

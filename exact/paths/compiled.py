@@ -30,7 +30,7 @@ class CompiledBlocks:
         if job.wanted is Wanted.PULLS and merges_counts(job.policy, job.world):
             return False
         moves = chain_cost.most_work(job).moves
-        return moves * chain_cost.move_seconds(job) > prices.WORTH_COMPILING_SECONDS
+        return moves * chain_cost.move_seconds(job) > prices.WORTH_COMPILING
 
     def ceiling(self, job: ExactJob) -> Cost:
         return compiled_cost.priced(job, compiled_cost.most_work(job))

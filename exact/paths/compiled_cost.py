@@ -9,13 +9,14 @@ import numpy as np
 
 from banditproof.exact import prices, urns
 from banditproof.exact.compiled.chain import FLOWS_A_TASK, TASKS_A_ROUND, CompiledChain
+from banditproof.exact.compiled.choosing import computes
 from banditproof.exact.compiled.symmetry import Symmetry
 from banditproof.exact.paths.chain_cost import most_states
 from banditproof.exact.paths.path import ExactJob, Wanted
 from banditproof.exact.paths.watching import Meter, Work
 from banditproof.exact.prices import Cost
 from banditproof.exact.state_counts import state_counts
-from banditproof.model.machines.layer import Kind, Layer, Use, always_blind
+from banditproof.model.machines.layer import Kind, Layer, always_blind
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans
 
@@ -35,17 +36,20 @@ def _layers(job: ExactJob) -> list[Layer]:
 
 def _cell_moves(job: ExactJob) -> float:
     """For each arm of a cell, where a simple rule alone has 1."""
-    computing = sum(layer.use is not Use.OVERRIDES and layer.period == 1 for layer in _layers(job))
-    return job.outline.effort.move + computing * prices.ENCLOSED_CELL_MOVES
+    in_layers = sum(map(computes, _layers(job))) * prices.ENCLOSED_CELL_MOVES
+    if job.world.arms == 2 and job.outline.has_rows:  # whose chances serve many blocks
+        return 1 + in_layers
+    effort = job.outline.effort
+    in_nodes = job.horizon / prices.PULLS_A_QUADRATURE_MOVE if effort.integrates else 0
+    return effort.move + in_nodes + in_layers
 
 
 def _work(job: ExactJob, cells: np.ndarray, groups: np.ndarray, step: int = 1) -> Work:
     """From the counts at each multiple of `step` pulls."""
     arms, layers = job.world.arms, _layers(job)
     reals = sum(field.kind is Kind.REAL for layer in layers for field in layer.fields)
-    weight = prices.GROUP_CELLS * (1 + arms / 8) + prices.CELLS_A_LAYERED_GROUP * (
-        len(layers) + 2 * reals
-    )
+    weight = prices.GROUP_CELLS + arms * prices.GROUP_CELLS_AN_ARM
+    weight += (len(layers) + 2 * reals) * prices.GROUP_CELLS_A_LAYER
     moves = arms * (cells * _cell_moves(job) + groups * weight)
     widest = cells + groups * (2 + 2 * arms + 2 * reals)
     in_all = step * moves.sum() - (1 - prices.LAST_MOVE_SHARE) * moves[-1:].sum()
@@ -68,14 +72,14 @@ def most_work(job: ExactJob) -> Work:
 
 
 def priced(job: ExactJob, work: Work) -> Cost:
-    """The flows of a round wait at once, and those of two slabs."""
+    """The flows of a round wait at once, and those of about two numbers of pulls of arm 0."""
     arms, layers = job.world.arms, len(job.policy.layer_plans)
     each_pull = (
         prices.COMPILED_PULL_SECONDS * (1 + layers) + arms * prices.COMPILED_PULL_SECONDS_AN_ARM
     )
     seconds = work.moves * prices.CELL_MOVE_SECONDS + job.horizon * each_pull
-    in_slabs = work.widest * 4 * arms / max(job.horizon, 1)
-    waiting = min(work.widest, FLOWS_A_TASK * TASKS_A_ROUND / arms + in_slabs)
+    nearby = work.widest * 4 * arms / max(job.horizon, 1)
+    waiting = min(work.widest, FLOWS_A_TASK * TASKS_A_ROUND / arms + nearby)
     size = work.widest * prices.CELL_BYTES + waiting * arms * prices.FLOW_BYTES
     if job.wanted is Wanted.FINAL:
         endings = arms * min(work.widest, state_counts(job.world, job.horizon, True).at_last)

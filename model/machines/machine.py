@@ -144,10 +144,14 @@ class Machine:
     def set_wins(self, states: States, wins: Value) -> None:
         """Turn losses into wins, or back, in every tally alike, until the true wins are these.
         A count that would be negative wraps around, and comes back unharmed."""
-        gained = np.asarray(wins).astype(self.dtype) - self.counts(states)[0]
-        for won, lost in self._tallies(states):
-            won += gained
-            lost -= gained
+        true_wins, tallies = self.counts(states)[0], self._tallies(states)
+        for arm, wanted in enumerate(
+            np.broadcast_to(np.asarray(wins).astype(self.dtype), true_wins.shape)
+        ):
+            gained = wanted - true_wins[arm]  # by arms, since numpy is slow along short rows
+            for won, lost in tallies:
+                won[arm] += gained
+                lost[arm] -= gained
 
     def rename(self, states: States, order: np.ndarray) -> None:
         """Make arm `order[k]` of each state its arm k, in place."""

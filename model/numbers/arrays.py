@@ -13,11 +13,9 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from banditproof.model.numbers import ends
 from banditproof.model.numbers.real import Real, rational
 from banditproof.model.numbers.systems import outward
-
-_ROUNDING, _LIBRARY = 2.0**-52, 2.0**-50  # relative errors: of + - * /, and of exp and powers
-_TINY = 5e-324  # covers underflow
 
 
 class Numbers(NDArrayOperatorsMixin, ABC):
@@ -38,7 +36,7 @@ class Numbers(NDArrayOperatorsMixin, ABC):
         """A row of 64-bit words for each entry. Among the arrays that are given the same `labels`,
         rows are the same only for entries that are."""
 
-    def __getitem__(self, at: np.ndarray) -> Self:
+    def __getitem__(self, at: np.ndarray | slice) -> Self:
         return type(self)(*(part[at] for part in self.parts))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **more: Any) -> Any:
@@ -81,48 +79,17 @@ class Enclosures(Numbers):
     def words(self, labels: dict[Hashable, int]) -> np.ndarray:
         return np.column_stack(self.parts).view(np.uint64)
 
+    @classmethod
+    def operations_from(
+        cls, on_ends: dict[np.ufunc, Callable[..., ends.Ends]]
+    ) -> dict[np.ufunc, Callable[..., Self]]:
+        def lifted(operation: Callable[..., ends.Ends]) -> Callable[..., Self]:
+            return lambda *given: cls(*map(np.asarray, operation(*(x.parts for x in given))))
 
-def _widened(low: np.ndarray, high: np.ndarray, error: float, exact: Any = False) -> Enclosures:
-    """Results that are 0 stay so where they are `exact`, since a chance of 0 makes no states.
-    An end that overflow has made NaN becomes infinite."""
-    tiny = np.where(exact, 0.0, _TINY)
-    lower, higher = low - (np.abs(low) * error + tiny), high + (np.abs(high) * error + tiny)
-    return Enclosures(np.fmax(lower, np.where(low >= 0, 0.0, -np.inf)), np.fmin(higher, np.inf))
-
-
-def _is_zero(x: Enclosures) -> np.ndarray:
-    return (x.low == 0) & (x.high == 0)
+        return {ufunc: lifted(operation) for ufunc, operation in on_ends.items()}
 
 
-def _over_corners(operation: Callable[..., np.ndarray], error: float) -> Callable[..., Enclosures]:
-    """For an operation that is monotone in each operand, and is exact if the first is 0.
-    A corner such as 0 times infinity is NaN, and the corners beside it give its range."""
-
-    def apply(x: Enclosures, y: Enclosures) -> Enclosures:
-        corners = np.broadcast_arrays(*(operation(a, b) for a in x.parts for b in y.parts))
-        exact = _is_zero(x) | (_is_zero(y) & (operation is np.multiply))
-        return _widened(np.fmin.reduce(corners), np.fmax.reduce(corners), error, exact)
-
-    return apply
-
-
-def _quotient(x: Enclosures, y: Enclosures) -> Enclosures:
-    """Where the divisor may be 0, nothing is known but perhaps the sign."""
-    found, unknown = _over_corners(np.divide, _ROUNDING)(x, y), (y.low <= 0) & (y.high >= 0)
-    least = np.where((x.low >= 0) & (y.low >= 0), 0.0, -np.inf)
-    return Enclosures(np.where(unknown, least, found.low), np.where(unknown, np.inf, found.high))
-
-
-Enclosures.operations = {
-    np.add: lambda x, y: _widened(x.low + y.low, x.high + y.high, _ROUNDING, True),
-    np.subtract: lambda x, y: _widened(x.low - y.high, x.high - y.low, _ROUNDING, True),
-    np.multiply: _over_corners(np.multiply, _ROUNDING),
-    np.divide: _quotient,
-    np.power: _over_corners(lambda base, exponent: base.clip(0) ** exponent, _LIBRARY),
-    np.exp: lambda x: _widened(np.exp(x.low), np.exp(x.high), _LIBRARY),
-    np.maximum: lambda x, y: Enclosures(*map(np.maximum, x.parts, y.parts)),
-    np.minimum: lambda x, y: Enclosures(*map(np.minimum, x.parts, y.parts)),
-}
+Enclosures.operations = Enclosures.operations_from(ends.OPERATIONS)
 
 
 class Exact(Numbers):

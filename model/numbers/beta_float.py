@@ -246,13 +246,12 @@ def _sum_products(
 
 @jitable
 def _end_of_run(row_of: np.ndarray, first: int) -> int:
-    arms, end = row_of.shape
-    for arm in range(arms - 2, -1, -1):
-        rows, state = row_of[arm], first + 1
-        while state < end and read(rows, state) == read(rows, first):
-            state += 1
-        end = state
-    return end
+    arms, states = row_of.shape
+    for end in range(first + 1, states):
+        for arm in range(arms - 2, -1, -1):
+            if read(row_of, arm * states + end) != read(row_of, arm * states + first):
+                return end
+    return states
 
 
 @jitable
