@@ -170,6 +170,18 @@ FAULTS = {
         "row + params.shapes[2] + 1",
         schemes("temper(thompson, 0.5)"),
     ),
+    "compiled-chain": Fault(
+        "exact/compiled/pieces.py",
+        "same = same and keys[at, word] == keys[at - 1, word]",
+        "same = same and keys[at, 0] == keys[at - 1, 0]",
+        kernels("stay_after_loss(batch(elimination(c=0.2), 2))-3", "test_the_compiled_chain"),
+    ),
+    "merged-arms": Fault(
+        "exact/compiled/pieces.py",
+        "max(own, wins[cell])",
+        "max(own, wins[0])",
+        kernels("thompson-3", "test_the_compiled_chain"),
+    ),
     "chain": Fault(
         "exact/urns.py",
         "layer.use is not Use.OVERRIDES or layer.lag",

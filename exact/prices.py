@@ -34,11 +34,11 @@ ENCLOSED_PULL_SECONDS = 2e-4  # for each layer and arm
 ENCLOSURE_BYTES, WHOLE_FIELD_BYTES = 70, 4  # in a state: for a chance or a real field; a whole one
 
 # The compiled chain counts moves too, and a group of cells counts as this many cells more.
-CELL_MOVE_SECONDS = 5e-9
-GROUP_CELLS, GROUP_CELLS_AN_ARM, GROUP_CELLS_A_LAYER = 8, 4, 4  # a real field counts as two layers
-PULLS_A_QUADRATURE_MOVE = 120  # of the horizon, for each move that the nodes add
-ENCLOSED_CELL_MOVES = 9  # what a layer that computes with the chances adds to a move
-CELL_BYTES, FLOW_BYTES = 14, 24  # for a stored cell; and for each arm, for one whose flows wait
+CELL_MOVE_SECONDS = 4.2e-9
+GROUP_CELLS, GROUP_CELLS_AN_ARM, GROUP_CELLS_A_LAYER = 10, 5, 5  # a real field counts as 3 layers
+PULLS_A_QUADRATURE_MOVE = 500  # of the horizon, for each move that the nodes add
+ENCLOSED_CELL_MOVES = 6  # what a layer that computes with the chances adds to a move
+CELL_BYTES, FLOW_BYTES = 14, 20  # for a stored cell; and for each arm, for one whose flows wait
 COMPILED_PULL_SECONDS, COMPILED_PULL_SECONDS_AN_ARM = 5e-4, 4e-5
 ENDING_SECONDS, ENDING_BYTES = 4e-8, 60  # for each arm of a final state, and the work on it
 # Nothing is compiled to estimate a job that the general chain's pilots put at more than this.

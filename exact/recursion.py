@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from banditproof.exact.stages import Move, Stage
-from banditproof.model.kinds import Value
 from banditproof.model.numbers.systems import NumberSystem
 from banditproof.model.world import World
 
@@ -30,15 +29,7 @@ def move(
     """`states` must include all in which the arm's `chance` is not 0."""
     flow = stage.mass[states] * chance[states]
     wins, losses = stage.wins[arm][states], stage.losses[arm][states]
-    win, lose = world.outcome_chances(arm, wins, losses, numbers)
-    return Move(states, flow, _times(flow, win), _times(flow, lose))
-
-
-def _times(flow: np.ndarray, chance: Value) -> np.ndarray:
-    """An outcome that cannot happen gets no flow at all, and so makes no states."""
-    if isinstance(chance, np.ndarray):
-        return flow * chance
-    return flow[:0] if chance == 0 else flow * np.fromiter([chance], flow.dtype)
+    return Move(states, flow, *world.outcome_chances(arm, wins, losses, numbers))
 
 
 class Cut(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from banditproof.exact.compiled.cells import COUNT, Blocks
-from banditproof.exact.compiled.pieces import CELLS, FLOWS, ORIGIN, WINNER, WINS, Pieces
+from banditproof.exact.compiled.pieces import CELLS, FACTOR, FLOWS, ORIGIN, WINNER, WINS, Pieces
 from banditproof.exact.state_table import StateTable, keys_of
 from banditproof.exact.tuned.blocks import Space
 from banditproof.model import memory
@@ -19,6 +19,7 @@ from banditproof.model.compiled.primitives import pointer, read, write
 from banditproof.model.machines.machine import States
 
 EXPONENTS = 2048  # of floats
+_TALLIES = 4  # of each exponent, taken in turn so that no sum waits for the one before
 _LARGEST_BOX = 2**31  # places have 32 bits
 _SPARSE = 4  # a box with this many places for each flow is not searched
 
@@ -78,12 +79,12 @@ def add_up(parts: list[Pieces], space: Space, ranks: tuple[int, int]) -> Met:
     memory.require(16 * volumes.max() if volumes.max() < _LARGEST_BOX else np.inf)
     room = int(np.minimum(volumes, flows).sum()) + 1
     starts, places, mass = np.zeros_like(bounds), np.empty(room, np.int32), np.empty(room)
-    box, by_exponent = space.zeros("box", int(volumes.max())), np.zeros(EXPONENTS)
+    box, by_exponent = space.zeros("box", int(volumes.max())), np.zeros((_TALLIES, EXPONENTS))
     offsets = np.empty(table[:, CELLS].max(), np.int32)
     _add_up(table, bounds, least, shape, flows, offsets, box, starts, places, mass, by_exponent)
     for kept in (places, mass):
         kept.resize(starts[-1], refcheck=False)
-    return Met(Blocks(keys, least, shape, starts, places, mass), by_exponent, arrivals)
+    return Met(Blocks(keys, least, shape, starts, places, mass), by_exponent.sum(axis=0), arrivals)
 
 
 @kernel
@@ -154,17 +155,18 @@ def _add_up(
         for piece in range(bounds[block], bounds[block + 1]):
             _find_places(table[piece], least[block], shape[block], offsets)
             flow = pointer(table[piece, FLOWS], np.float64)
+            factor = np.int64(table[piece, FACTOR]).view(np.float64)
             if sparse:
                 for cell in range(table[piece, CELLS]):
                     place = read(offsets, cell)
-                    before = read(box, place)
+                    before, more = read(box, place), flow[cell] * factor
                     write(places, found, place)
-                    found += (before == 0) & (flow[cell] != 0)
-                    write(box, place, before + flow[cell])
+                    found += (before == 0) & (more != 0)
+                    write(box, place, before + more)
             else:
                 for cell in range(table[piece, CELLS]):
                     place = read(offsets, cell)
-                    write(box, place, read(box, place) + flow[cell])
+                    write(box, place, read(box, place) + flow[cell] * factor)
         if not sparse:
             for place in range(volume):
                 write(places, found, place)
@@ -174,7 +176,8 @@ def _add_up(
             write(box, read(places, cell), 0.0)
             write(mass, cell, own)
             exponent = np.float64(own).view(np.int64) >> 52 & EXPONENTS - 1
-            write(by_exponent, exponent, read(by_exponent, exponent) + own)
+            at = (cell & _TALLIES - 1) * EXPONENTS + exponent
+            write(by_exponent, at, read(by_exponent, at) + own)
         starts[block + 1] = found
 
 

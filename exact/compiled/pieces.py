@@ -4,7 +4,7 @@ A piece is the flow from neighbouring cells of a block, for one arm and reward, 
 block. The layers name that block by observing the pull in the first cell of each group.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,10 +19,10 @@ from banditproof.model.compiled.jit import kernel
 from banditproof.model.compiled.primitives import pointer, read, write
 from banditproof.model.machines.machine import States
 
-# The columns of a piece: the address of its flows, their count, the arm that gains a win (or -1),
-# a number that only its block and move have, and then for each arm the address of its cells' wins.
-FLOWS, CELLS, WINNER, ORIGIN, WINS = range(5)
-
+# The columns of a piece: the address of its flows, the bits of a float to multiply them by, their
+# count, the arm that gains a win (or -1), a number that only its block and outcome have, and then
+# for each arm the address of its cells' wins.
+FLOWS, FACTOR, CELLS, WINNER, ORIGIN, WINS = range(6)
 
 _RANK_BITS = 15  # for the pulls of one arm
 _RANKED_ARMS = 4
@@ -64,69 +64,66 @@ class Pieces:
         return bytes_of(self.keys) + self.table.nbytes + sum(x.nbytes for x in self.owners)
 
 
-class _Taken(NamedTuple):
-    """The groups and outcomes that have any flow, with an entry for each such pair."""
+class _Outcome(NamedTuple):
+    arm: int
+    reward: int
+    flows: np.ndarray
+    factor: float  # a chance that all cells share, which is cheaper to apply when adding up
 
-    groups: np.ndarray
-    arms: np.ndarray
-    rewards: np.ndarray
-    flows: np.ndarray  # the address of that outcome's flows
 
-    @classmethod
-    def of(cls, cells: Cells, moves: list[Move]) -> "_Taken":
-        groups, outcomes = [], []
-        for arm, move in enumerate(moves):
-            pulling = np.flatnonzero(np.maximum.reduceat(move.flow, cells.starts[:-1]))
-            for reward, flow in ((1, move.won), (0, move.lost)):
-                if len(flow):
-                    groups.append(pulling)
-                    outcomes.append((arm, reward, flow.ctypes.data))
-        counts = [*map(len, groups)]
-        memory.require(sum(counts) * 40 * len(moves))
-        return cls(np.concatenate(groups), *np.repeat(np.transpose(outcomes), counts, axis=1))
-
-    def at(self, some: np.ndarray) -> "_Taken":
-        return _Taken(*(part[some] for part in self))
+def _outcomes(moves: list[Move]) -> Iterator[_Outcome]:
+    for arm, move in enumerate(moves):
+        if isinstance(move.win, np.ndarray):
+            yield from (_Outcome(arm, 1, move.won, 1.0), _Outcome(arm, 0, move.lost, 1.0))
+        else:
+            both = (_Outcome(arm, 1, move.flow, move.win), _Outcome(arm, 0, move.flow, move.lose))
+            yield from (outcome for outcome in both if outcome.factor)
 
 
 def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forget: bool) -> Pieces:
     """If they `forget`, states keep only their counts."""
-    machine, taken = cells.machine, _Taken.of(cells, moves)
-    keys = cells.firsts.take(taken.groups)
-    machine.observe(keys, t, taken.arms, taken.rewards)
+    machine, outcomes = cells.machine, list(_outcomes(moves))
+    arms, rewards, flows, factors = zip(*outcomes, strict=True)
+    pulling = [np.flatnonzero(np.maximum.reduceat(move.flow, cells.starts[:-1])) for move in moves]
+    counts = [len(pulling[arm]) for arm in arms]
+    memory.require(sum(counts) * 40 * machine.arms)
+    groups = np.concatenate([pulling[arm] for arm in arms])
+    outcome = np.repeat(np.arange(len(outcomes)), counts)
+
+    keys = cells.firsts.take(groups)
+    machine.observe(keys, t, np.repeat(arms, counts), np.repeat(rewards, counts))
     machine.set_wins(keys, 0)
     if forget and not symmetry.sets:
         keys.whole[:, 2 * machine.arms :], keys.real = 0, []
 
     # Neighbours in a block that lead to the same block need only one piece.
     begins = np.empty(len(keys), bool)
-    _mark_changes(
-        keys_of(keys, {}).view(np.uint64), taken.groups, taken.flows, cells.blocks, begins
-    )
+    _mark_changes(keys_of(keys, {}).view(np.uint64), groups, outcome, cells.blocks, begins)
     firsts = np.flatnonzero(begins)
-    sizes = np.add.reduceat(cells.sizes[taken.groups], firsts)
+    sizes = np.add.reduceat(cells.sizes[groups], firsts)
+
     pulls = machine.counts(keys)[1][:, firsts]
     order = symmetry.order(pulls)
     ranks = ranks_of(np.take_along_axis(pulls, order[:_RANKED_ARMS], axis=0))
     by_rank = np.argsort(ranks, kind="stable")
-    keys, taken = keys.take(firsts[by_rank]), taken.at(firsts[by_rank])
-    order, pulled = order.take(by_rank, axis=1), taken.arms
+    firsts, order = firsts[by_rank], order.take(by_rank, axis=1)
+    keys, groups, outcome = keys.take(firsts), groups[firsts], outcome[firsts]
+    pulled = np.take(arms, outcome)
     if symmetry.sets:
         machine.rename(keys, order)
         pulled = (order == pulled).argmax(axis=0)
 
-    table, first_cells = (
-        np.empty((len(keys), WINS + machine.arms), np.int64),
-        cells.starts[taken.groups],
-    )
-    table[:, FLOWS], table[:, CELLS] = taken.flows + 8 * first_cells, sizes[by_rank]
-    table[:, WINNER] = np.where(taken.rewards, pulled, -1)
-    table[:, ORIGIN] = taken.flows + cells.blocks[taken.groups]
-    for place, arms in enumerate(order, WINS):
-        table[:, place] = (
-            cells.wins.ctypes.data + (arms * len(cells) + first_cells) * COUNT().nbytes
+    table, first_cells = np.empty((len(keys), WINS + machine.arms), np.int64), cells.starts[groups]
+    addresses = np.take([flow.ctypes.data for flow in flows], outcome)
+    table[:, FLOWS], table[:, CELLS] = addresses + 8 * first_cells, sizes[by_rank]
+    table[:, FACTOR] = np.take(factors, outcome).view(np.int64)
+    table[:, WINNER] = np.where(np.take(rewards, outcome), pulled, -1)
+    table[:, ORIGIN] = addresses + 2 * cells.blocks[groups] + np.take(rewards, outcome)
+    for column, arm in enumerate(order, WINS):
+        table[:, column] = (
+            cells.wins.ctypes.data + (arm * len(cells) + first_cells) * COUNT().nbytes
         )
-    owners = [cells.wins, *(flow for move in moves for flow in (move.won, move.lost))]
+    owners = [cells.wins, *{id(flow): flow for flow in flows}.values()]
     if symmetry.orders_wins:
         earlier = symmetry.earlier(machine.arms)
         owners.append(_order_wins(table, machine.counts(keys)[1], pulled, earlier))
@@ -135,10 +132,14 @@ def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forge
 
 @kernel
 def _mark_changes(
-    keys: np.ndarray, groups: np.ndarray, flows: np.ndarray, blocks: np.ndarray, begins: np.ndarray
+    keys: np.ndarray,
+    groups: np.ndarray,
+    outcome: np.ndarray,
+    blocks: np.ndarray,
+    begins: np.ndarray,
 ) -> None:
     for at in range(len(begins)):
-        same = at > 0 and flows[at] == flows[at - 1] and groups[at] == groups[at - 1] + 1
+        same = at > 0 and outcome[at] == outcome[at - 1] and groups[at] == groups[at - 1] + 1
         same = same and blocks[groups[at]] == blocks[groups[at - 1]]
         for word in range(keys.shape[1]):
             same = same and keys[at, word] == keys[at - 1, word]

@@ -1,22 +1,20 @@
 """The compiled chain, for any job in floats that is large enough to repay compiling."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from banditproof.exact import pilots, prices
+from banditproof.exact import prices
 from banditproof.exact.allowance import Trace, allowance
 from banditproof.exact.chain import merges_counts
 from banditproof.exact.compiled.cells import LONGEST
 from banditproof.exact.compiled.chain import CompiledChain
 from banditproof.exact.flows import Faults, Final, by_counts, show_flows
-from banditproof.exact.paths import chain_cost, compiled_cost, watching
+from banditproof.exact.paths import chain_cost, compiled_cost
 from banditproof.exact.paths.general import GeneralChain
 from banditproof.exact.paths.path import ExactJob, See, Wanted
-from banditproof.exact.paths.watching import Work
 from banditproof.exact.prices import Cost
-from banditproof.exact.pulls import Pulls, Reached, contested_flow, trace_of, unheeded
+from banditproof.exact.pulls import Pulls, Reached, contested_flow, trace_of
 from banditproof.exact.stages import Stage
 from banditproof.model import memory
 from banditproof.model.world import FixedMeans
@@ -39,23 +37,7 @@ class CompiledBlocks:
         return GeneralChain().overshoot(job)
 
     def estimate(self, job: ExactJob) -> Cost:
-        job, ceiling = replace(job, wanted=Wanted.PULLS), self.ceiling(job)
-        of_pulls = self.ceiling(job)
-        return Cost(*np.multiply(ceiling, np.divide(self._estimate(job, of_pulls), of_pulls)))
-
-    def _estimate(self, job: ExactJob, ceiling: Cost) -> Cost:
-        if ceiling.seconds > prices.HOPELESS_SECONDS:
-            general = GeneralChain()
-            rough = Cost(*np.divide(general.estimate(job), general.ceiling(job)) * ceiling)
-            if rough.seconds > prices.HOPELESS_SECONDS:
-                return rough
-        if job.policy.shape:
-            return pilots.scaled_up(self, job)
-        return watching.from_its_start(compiled_cost.METER, job)
-
-    def pilot(self, job: ExactJob) -> Cost:
-        pulls = self.pulls(job, 1, unheeded)
-        return compiled_cost.priced(job, Work(pulls.work, pulls.peak))
+        return compiled_cost.estimate(job)
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
         chain, arms, count = compiled_cost.chain_for(job), job.world.arms, job.horizon - job.start.t

@@ -2,21 +2,22 @@
 counts as some cells more."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from banditproof.exact import prices, urns
+from banditproof.exact import pilots, prices, urns
 from banditproof.exact.compiled.chain import FLOWS_A_TASK, TASKS_A_ROUND, CompiledChain
 from banditproof.exact.compiled.choosing import computes
 from banditproof.exact.compiled.symmetry import Symmetry
 from banditproof.exact.paths.chain_cost import most_states
+from banditproof.exact.paths.general import GeneralChain
 from banditproof.exact.paths.path import ExactJob, Wanted
-from banditproof.exact.paths.watching import Meter, Work
+from banditproof.exact.paths.watching import Meter, Work, from_its_start
 from banditproof.exact.prices import Cost
 from banditproof.exact.state_counts import state_counts
-from banditproof.model.machines.layer import Kind, Layer, always_blind
+from banditproof.model.machines.layer import Kind, Layer, always_blind, never_asks
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans
 
@@ -36,7 +37,10 @@ def _layers(job: ExactJob) -> list[Layer]:
 
 def _cell_moves(job: ExactJob) -> float:
     """For each arm of a cell, where a simple rule alone has 1."""
-    in_layers = sum(map(computes, _layers(job))) * prices.ENCLOSED_CELL_MOVES
+    layers = _layers(job)
+    if any(layer.asks is never_asks for layer in layers):  # then all a group's cells choose alike
+        return 1
+    in_layers = sum(map(computes, layers)) * prices.ENCLOSED_CELL_MOVES
     if job.world.arms == 2 and job.outline.has_rows:  # whose chances serve many blocks
         return 1 + in_layers
     effort = job.outline.effort
@@ -49,7 +53,7 @@ def _work(job: ExactJob, cells: np.ndarray, groups: np.ndarray, step: int = 1) -
     arms, layers = job.world.arms, _layers(job)
     reals = sum(field.kind is Kind.REAL for layer in layers for field in layer.fields)
     weight = prices.GROUP_CELLS + arms * prices.GROUP_CELLS_AN_ARM
-    weight += (len(layers) + 2 * reals) * prices.GROUP_CELLS_A_LAYER
+    weight += (len(layers) + 3 * reals) * prices.GROUP_CELLS_A_LAYER
     moves = arms * (cells * _cell_moves(job) + groups * weight)
     widest = cells + groups * (2 + 2 * arms + 2 * reals)
     in_all = step * moves.sum() - (1 - prices.LAST_MOVE_SHARE) * moves[-1:].sum()
@@ -106,3 +110,39 @@ def _work_by_each_pull(job: ExactJob) -> Iterator[Work]:
 
 
 METER = Meter(most_work, priced, _work_by_each_pull)
+
+
+@dataclass(frozen=True)
+class _Pilots:
+    """Their size is in proportion to the widest stage, as it is in small jobs, so that a share of
+    the ceiling means the same at any horizon."""
+
+    def ceiling(self, job: ExactJob) -> Cost:
+        return self._cost(job, most_work(job))
+
+    def pilot(self, job: ExactJob) -> Cost:
+        chain = chain_for(job)
+        for _ in chain.pulls(lambda part: None, 1):
+            pass
+        return self._cost(job, work_done(job, chain))
+
+    def _cost(self, job: ExactJob, work: Work) -> Cost:
+        return Cost(priced(job, work).seconds, work.widest * _small_job_bytes(job) + 1)
+
+
+def _small_job_bytes(job: ExactJob) -> float:
+    return prices.CELL_BYTES + job.world.arms * prices.FLOW_BYTES
+
+
+def estimate(job: ExactJob) -> Cost:
+    most, of_pulls = most_work(job), replace(job, policy=_policy(job), wanted=Wanted.PULLS)
+    if priced(job, most).seconds > prices.HOPELESS_SECONDS:
+        general = GeneralChain()
+        shares = np.divide(general.estimate(of_pulls), general.ceiling(of_pulls))
+        if (rough := priced(job, Work(*(shares * most)))).seconds > prices.HOPELESS_SECONDS:
+            return rough
+    if not job.policy.shape:
+        return from_its_start(METER, job)
+    seconds, size = pilots.scaled_up(_Pilots(), of_pulls)
+    in_moves = max(seconds - priced(of_pulls, Work(0, 0)).seconds, 0)
+    return priced(job, Work(in_moves / prices.CELL_MOVE_SECONDS, size / _small_job_bytes(job)))

@@ -199,6 +199,24 @@ largest = _reduction(_maximum)
 
 
 @intrinsic
+def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each, in the first four places, for half the work."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def folded(x: Any, y: Any, gap: int) -> Any:
+            lower = [i for i in range(2 * WIDTH) if not i & gap]
+            masks = (
+                ir.VectorType(ir.IntType(32), WIDTH)([i + up for i in lower]) for up in (0, gap)
+            )
+            return builder.fadd(*(builder.shuffle_vector(x, y, mask) for mask in masks))
+
+        pairs = folded(folded(args[0], args[1], 4), folded(args[2], args[3], 4), 2)
+        return folded(pairs, pairs, 1)
+
+    return _vector(_vector, _vector, _vector, _vector), build
+
+
+@intrinsic
 def sums_before(_: Any, vector: Any) -> Any:
     """In each place, the sum of the earlier ones."""
 

@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
-from banditproof.model.compiled.jit import jitable, kernel
-from banditproof.model.compiled.primitives import read, write
-from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, load, spread, store, total
 from banditproof.model.counts import distinct_counts
 from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT
 from banditproof.model.numbers.beta_exact import first_is_larger
+from banditproof.model.numbers.node_sums import integrate
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import rational
 from banditproof.model.values import BetaParameters
@@ -201,95 +199,3 @@ def _lower_tails(shapes: np.ndarray, nodes: _Nodes) -> np.ndarray:
     below = betaincc(beta, alpha, np.exp(held))
     tails[near_one] = below - (1 - below) * np.expm1(beta * (log_rest - held))
     return tails
-
-
-def integrate(
-    masses: np.ndarray, earlier: np.ndarray, later: np.ndarray, row_of: np.ndarray
-) -> np.ndarray:
-    """For each arm and state, the sum over nodes of its mass times the `earlier` table of each
-    arm before it and the `later` table of each arm after it; scaled to sum to 1 over arms."""
-    tables = [masses, earlier, later]
-    if spare := -masses.shape[1] % WIDTH:
-        tables = [np.pad(table, ((0, 0), (0, spare))) for table in tables]
-    chances, shared = np.empty(row_of.shape), aligned_zeros(len(row_of), masses.shape[1] + spare)
-    _sum_products(
-        tuple(map(np.ascontiguousarray, tables)), np.ascontiguousarray(row_of), chances, shared
-    )
-    chances /= chances.sum(axis=0)
-    return chances
-
-
-@kernel
-def _sum_products(
-    tables: tuple[np.ndarray, ...], row_of: np.ndarray, chances: np.ndarray, shared: np.ndarray
-) -> None:
-    """States in a run that differ only in the last arm share all the other factors."""
-    masses, _, later = tables
-    (arms, states), nodes = row_of.shape, masses.shape[1]
-    last, first = arms - 1, 0
-    while first < states:
-        end = _end_of_run(row_of, first)
-        _share_factors(tables, row_of, first, shared)
-        for arm in range(arms):
-            table, out, rows = masses if arm == last else later, chances[arm], row_of[last]
-            if end == first + 1:
-                sums = spread(0.0)
-                for node in range(0, nodes, WIDTH):
-                    own = load(table, rows[first] * nodes + node)
-                    sums = sums + load(shared, arm * nodes + node) * own
-                out[first] = total(sums)
-            else:
-                for state in range(first, end, 4):
-                    _four_sums(shared[arm], table, rows, state, end - 1, out)
-        first = end
-
-
-@jitable
-def _end_of_run(row_of: np.ndarray, first: int) -> int:
-    arms, states = row_of.shape
-    for end in range(first + 1, states):
-        for arm in range(arms - 2, -1, -1):
-            if read(row_of, arm * states + end) != read(row_of, arm * states + first):
-                return end
-    return states
-
-
-@jitable
-def _four_sums(
-    factors: np.ndarray, table: np.ndarray, rows: np.ndarray, first: int, last: int, out: np.ndarray
-) -> None:
-    """For the states from `first`, side by side so that no sum waits. Any past `last` repeat it."""
-    nodes = len(factors)
-    states = (first, min(first + 1, last), min(first + 2, last), min(first + 3, last))
-    a = b = c = d = spread(0.0)
-    for node in range(0, nodes, WIDTH):
-        factor = load(factors, node)
-        a = a + factor * load(table, read(rows, states[0]) * nodes + node)
-        b = b + factor * load(table, read(rows, states[1]) * nodes + node)
-        c = c + factor * load(table, read(rows, states[2]) * nodes + node)
-        d = d + factor * load(table, read(rows, states[3]) * nodes + node)
-    write(out, states[0], total(a))
-    write(out, states[1], total(b))
-    write(out, states[2], total(c))
-    write(out, states[3], total(d))
-
-
-@jitable
-def _share_factors(
-    tables: tuple[np.ndarray, ...], row_of: np.ndarray, state: int, shared: np.ndarray
-) -> None:
-    """For each arm and node, the product of the factors that all arms but the last bring."""
-    masses, earlier, later = tables
-    last, nodes = len(row_of) - 1, masses.shape[1]
-    for node in range(0, nodes, WIDTH):
-        product = spread(1.0)
-        for arm in range(last):
-            at = row_of[arm, state] * nodes + node
-            store(shared, arm * nodes + node, product * load(masses, at))
-            product = product * load(earlier, at)
-        store(shared, last * nodes + node, product)
-        product = spread(1.0)
-        for arm in range(last - 1, 0, -1):
-            product = product * load(later, row_of[arm, state] * nodes + node)
-            before = (arm - 1) * nodes + node
-            store(shared, before, load(shared, before) * product)

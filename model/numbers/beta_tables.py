@@ -7,7 +7,8 @@ import numpy as np
 
 from banditproof.model.compiled.jit import kernel
 from banditproof.model.compiled.vectors import aligned_zeros, padded
-from banditproof.model.numbers.beta_float import BetaQuadrature, integrate
+from banditproof.model.numbers.beta_float import BetaQuadrature
+from banditproof.model.numbers.node_sums import Runs, integrate_runs, run_starts
 from banditproof.model.values import BetaParameters
 
 _SIDE_BITS = 3
@@ -30,12 +31,22 @@ class KeptTables:
             if not self.table or self.table.reach != reach:
                 self.table = _Table(self.priors, reach)
             table = self.table
-        row_of = np.empty(wins.shape, np.int64)
-        while not _find_rows(table.first_rows, table.kind_of, wins, losses, row_of):
-            with self.lock:
-                table.add_tiles(wins, losses, row_of < 0)
+        starts = run_starts(wins, losses)
+        others = (x[:-1].take(starts[:-1], axis=1) for x in (wins, losses))
+        rows = self._rows(table, table.kind_of[:-1], *others)
+        (last_rows,) = self._rows(table, table.kind_of[-1:], wins[-1:], losses[-1:])
         masses, below = table.rows
-        return integrate(masses, below, below, row_of)
+        return integrate_runs((masses, below, below), Runs(starts, rows, last_rows))
+
+    def _rows(
+        self, table: "_Table", kinds: np.ndarray, wins: np.ndarray, losses: np.ndarray
+    ) -> np.ndarray:
+        row_of = np.empty(wins.shape, np.int32)
+        while not _find_rows(table.first_rows, kinds, wins, losses, row_of):
+            arm, state = np.nonzero(row_of < 0)
+            with self.lock:
+                table.add_tiles(kinds[arm], wins[arm, state], losses[arm, state])
+        return row_of
 
 
 class _Table:
@@ -47,10 +58,10 @@ class _Table:
         self.first_rows = np.full((len(self.kinds), tiles, tiles), -(_SIDE**2))  # of each tile
         self.rows, self.used = aligned_zeros(2, 0, padded(self.nodes)), 0
 
-    def add_tiles(self, wins: np.ndarray, losses: np.ndarray, missing: np.ndarray) -> None:
+    def add_tiles(self, kinds: np.ndarray, wins: np.ndarray, losses: np.ndarray) -> None:
         """Other threads may be reading, so a tile is listed only once its rows are in place."""
-        wanted, (arm, state) = np.zeros(self.first_rows.shape, bool), np.nonzero(missing)
-        wanted[self.kind_of[arm], wins[arm, state] // _SIDE, losses[arm, state] // _SIDE] = True
+        wanted = np.zeros(self.first_rows.shape, bool)
+        wanted[kinds, wins // _SIDE, losses // _SIDE] = True
         within = np.indices((_SIDE, _SIDE)).reshape(2, -1).T
         for kind, *tile in np.argwhere(wanted & (self.first_rows < 0)).tolist():
             first, end = self.used, self.used + _SIDE**2

@@ -17,7 +17,8 @@ from banditproof.model import limits, values
 from banditproof.model.counts import distinct_counts
 from banditproof.model.errors import BanditError, TooLargeError
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, Form
-from banditproof.model.numbers.beta_float import gauss_legendre, integrate
+from banditproof.model.numbers.beta_float import gauss_legendre
+from banditproof.model.numbers.node_sums import integrate
 from banditproof.model.numbers.real import Real, rational
 from banditproof.model.policies.discrete_thompson import compiled
 from banditproof.model.policy import Policy, call_text
