@@ -45,7 +45,7 @@ def _times(flow: np.ndarray, chance: Value) -> np.ndarray:
 class Stage:
     """The distribution before pull t, and where it goes. The last stage has no moves.
 
-    The compiled chain shows each stage in parts, and a part counts only its own doubts.
+    The compiled chain shows each stage in parts, whose `doubted` leaves out this pull.
     """
 
     t: int

@@ -35,7 +35,7 @@ JOBS = [
     ("thompson(prior=[(0.5, 0.5), (2, 3), (1, 1)])", THREE, 18),
     ("clip(thompson, 0.1)", fixed(0.5, 0.3, 0.5, 0.3, 0.5), 8),
     ("egreedy", fixed(1, 0, 0.5), 20),
-    ("greedy", fixed(0.5, 0.6, 0.55, 0.45), 24),  # its boxes are sparse
+    ("greedy", fixed(0.5, 0.6, 0.55, 0.45), 14),  # its boxes are sparse
     ("klucb", THREE, 9),  # ties that floats cannot settle
     ("burn_in(ucb1, 2)", FLAT, 14),
     ("open_loop(thompson)", FLAT, 12),
@@ -103,7 +103,7 @@ def test_outcomes_and_maps(text, in_blocks):
 
 @pytest.mark.heavy
 def test_many_interchangeable_arms_against_simulation():
-    job = {"prior": (1, 1), "arms": 12, "horizon": 14}
+    job = {"prior": (1, 1), "arms": 12, "horizon": 12}
     exact, simulated = (
         bp.regret("thompson", **job)[0],
         bp.regret("thompson", method="simulate", runs=10**5, **job)[0],

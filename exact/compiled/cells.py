@@ -14,7 +14,6 @@ from banditproof.model.compiled.primitives import read, write
 from banditproof.model.machines.machine import Machine, States
 
 COUNT = np.int16  # of an arm's wins or losses
-LONGEST = int(np.iinfo(COUNT).max) - 1  # horizon
 
 
 @dataclass
@@ -100,7 +99,7 @@ class Blocks:
             keys, least, np.ones_like(least), np.arange(2), np.zeros(1, np.int32), np.ones(1)
         )
 
-    @property
+    @cached_property
     def size(self) -> int:
         """In bytes."""
         arrays = (self.least, self.shape, self.starts, self.places, self.mass)

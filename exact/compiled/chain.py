@@ -115,15 +115,23 @@ class CompiledChain:
             taken = [self.stored.popleft() for _ in range(tasks)]
             for moved in self._map(partial(self._moved, t, see, leads_on), taken):
                 whole.take_in(moved)
-            passed = self._first_rank()
-            portions = meeting.portions(whole.pieces, passed, self.flows_a_task)
-            made += self._map(partial(meeting.add_up, whole.pieces, self._space), portions)
-            waiting = (part for part in whole.pieces if part.ranks[-1] >= passed)
-            whole.pieces = [part.between(passed, _PAST_ALL) for part in waiting]
+            made += self._made(whole.pieces)
         self.doubted += whole.doubted
         self.sizes.append(Size(whole.cells, whole.groups))
         self._store(t, made, droppable)
         return whole.found
+
+    def _made(self, waiting: list[Pieces]) -> list[Met]:
+        """The blocks that can get no more flows. Their pieces are taken out of `waiting`."""
+        passed = self._first_rank()
+        due = [part for part in waiting if part.ranks[0] < passed]
+        waiting[:] = [
+            part if part.ranks[0] >= passed else part.between(passed, _PAST_ALL)
+            for part in waiting
+            if part.ranks[-1] >= passed
+        ]
+        portions = meeting.portions(due, passed, self.flows_a_task)
+        return list(self._map(partial(meeting.add_up, due, self._space), portions))
 
     def _store(self, t: int, made: list[Met], droppable: float) -> None:
         self.stored.extend(met.blocks for met in made)
@@ -155,8 +163,8 @@ class CompiledChain:
             moved.found.append(see(replace(stage, moves=moves)))
             moved.cells, moved.groups = moved.cells + len(cells), moved.groups + len(cells.firsts)
             if leads_on:
-                last = t + 1 == self.horizon
-                pieces = pieces_of(cells, moves, t, self.symmetry, forget=last)
+                forget = t + 1 == self.horizon and not self.symmetry.sets
+                pieces = pieces_of(cells, moves, t, self.symmetry, forget)
                 if len(pieces.ranks):
                     moved.pieces.append(pieces)
                 self._held += pieces.size
@@ -169,20 +177,15 @@ class CompiledChain:
         self, blocks: Blocks, t: int, moved: _Moved[Found]
     ) -> Iterator[tuple[Cells, np.ndarray]]:
         """The cells, split by a batch's draws if one begins, with their chances of each arm."""
-        cells, chooser, urn = (
-            blocks.cells(self.machine, self.cut.least_kept),
-            self.chooser,
-            self.chooser.urn,
-        )
+        chooser, urn = self.chooser, self.chooser.urn
+        cells = blocks.cells(self.machine, self.cut.least_kept)
         if not len(cells):
             return
         cells = cells.split(~self.machine.blind(cells.firsts, t))
         parts, depths = iter([cells]), None
         if urn and t % urn.size == 0:
-            size, inside = (
-                min(urn.size, self.horizon - t),
-                range(urn.depth + 1, len(self.machine.layers)),
-            )
+            size = min(urn.size, self.horizon - t)
+            inside = range(urn.depth + 1, len(self.machine.layers))
             chances, doubt = chooser.of_cells(cells, t, inside, size)
             moved.doubted += doubt
             parts = chooser.with_urns(cells, chances, size, self.flows_a_task // self.world.arms)

@@ -6,6 +6,7 @@ block. The layers name that block by observing the pull in the first cell of eac
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +28,16 @@ FLOWS, FACTOR, CELLS, WINNER, ORIGIN, WINS = range(6)
 _RANK_BITS = 15  # for the pulls of one arm
 _RANKED_ARMS = 4
 _PIECE_FLOWS = 16  # a piece costs as much as this many flows more
+_PIECE_BYTES_AN_ARM = 40
 
 
 def ranks_of(pulls: np.ndarray) -> np.ndarray:
     """Numbers that put blocks in order of their pulls of arm 0, then of arm 1 and so on. A pull
     never lowers a rank."""
-    leading = pulls[:_RANKED_ARMS].astype(np.int64)
-    return sum(
-        (x << _RANK_BITS * (_RANKED_ARMS - 1 - k) for k, x in enumerate(leading)), 0 * leading[0]
-    )
+    ranks = np.zeros(pulls.shape[1], np.int64)
+    for of_arm in pulls[:_RANKED_ARMS]:
+        ranks = (ranks << _RANK_BITS) + of_arm
+    return ranks
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Pieces:
         firsts = np.flatnonzero(np.diff(self.ranks, prepend=-1))
         return self.ranks[firsts], np.add.reduceat(self.table[:, CELLS] + _PIECE_FLOWS, firsts)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """In bytes."""
         return bytes_of(self.keys) + self.table.nbytes + sum(x.nbytes for x in self.owners)
@@ -80,20 +82,52 @@ def _outcomes(moves: list[Move]) -> Iterator[_Outcome]:
             yield from (outcome for outcome in both if outcome.factor)
 
 
+class _Sources(NamedTuple):
+    """An entry for each piece."""
+
+    outcome: np.ndarray  # its place in the list of them
+    group: np.ndarray  # its first
+    cells: np.ndarray  # how many
+
+
 def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forget: bool) -> Pieces:
     """If they `forget`, states keep only their counts."""
     machine, outcomes = cells.machine, list(_outcomes(moves))
-    arms, rewards, flows, factors = zip(*outcomes, strict=True)
+    keys, sources = _observed(cells, moves, outcomes, t, forget)
+    pulls = machine.counts(keys)[1]
+    order = symmetry.order(pulls)
+    ranks = ranks_of(np.take_along_axis(pulls, order[:_RANKED_ARMS], axis=0))
+    by_rank = np.argsort(ranks, kind="stable")
+    keys, order = keys.take(by_rank), order.take(by_rank, axis=1)
+    sources = _Sources(*(part[by_rank] for part in sources))
+
+    pulled = np.take([outcome.arm for outcome in outcomes], sources.outcome)
+    if symmetry.sets:
+        machine.rename(keys, order)
+        pulled = (order == pulled).argmax(axis=0)
+    table = _table(cells, outcomes, sources, pulled, order)
+    owners = [cells.wins, *{id(outcome.flows): outcome.flows for outcome in outcomes}.values()]
+    if symmetry.orders_wins:
+        earlier = symmetry.earlier(machine.arms)
+        owners.append(_order_wins(table, machine.counts(keys)[1], pulled, earlier))
+    return Pieces(keys, ranks[by_rank], table, owners)
+
+
+def _observed(
+    cells: Cells, moves: list[Move], outcomes: list[_Outcome], t: int, forget: bool
+) -> tuple[States, _Sources]:
+    """The key of the block that each piece leads to, and where the piece comes from."""
+    machine, (arms, rewards, _, _) = cells.machine, zip(*outcomes, strict=True)
     pulling = [np.flatnonzero(np.maximum.reduceat(move.flow, cells.starts[:-1])) for move in moves]
     counts = [len(pulling[arm]) for arm in arms]
-    memory.require(sum(counts) * 40 * machine.arms)
+    memory.require(sum(counts) * machine.arms * _PIECE_BYTES_AN_ARM)
     groups = np.concatenate([pulling[arm] for arm in arms])
     outcome = np.repeat(np.arange(len(outcomes)), counts)
 
     keys = cells.firsts.take(groups)
     machine.observe(keys, t, np.repeat(arms, counts), np.repeat(rewards, counts))
     machine.set_wins(keys, 0)
-    if forget and not symmetry.sets:
+    if forget:
         keys.whole[:, 2 * machine.arms :], keys.real = 0, []
 
     # Neighbours in a block that lead to the same block need only one piece.
@@ -101,33 +135,25 @@ def pieces_of(cells: Cells, moves: list[Move], t: int, symmetry: Symmetry, forge
     _mark_changes(keys_of(keys, {}).view(np.uint64), groups, outcome, cells.blocks, begins)
     firsts = np.flatnonzero(begins)
     sizes = np.add.reduceat(cells.sizes[groups], firsts)
+    return keys.take(firsts), _Sources(outcome[firsts], groups[firsts], sizes)
 
-    pulls = machine.counts(keys)[1][:, firsts]
-    order = symmetry.order(pulls)
-    ranks = ranks_of(np.take_along_axis(pulls, order[:_RANKED_ARMS], axis=0))
-    by_rank = np.argsort(ranks, kind="stable")
-    firsts, order = firsts[by_rank], order.take(by_rank, axis=1)
-    keys, groups, outcome = keys.take(firsts), groups[firsts], outcome[firsts]
-    pulled = np.take(arms, outcome)
-    if symmetry.sets:
-        machine.rename(keys, order)
-        pulled = (order == pulled).argmax(axis=0)
 
-    table, first_cells = np.empty((len(keys), WINS + machine.arms), np.int64), cells.starts[groups]
-    addresses = np.take([flow.ctypes.data for flow in flows], outcome)
-    table[:, FLOWS], table[:, CELLS] = addresses + 8 * first_cells, sizes[by_rank]
-    table[:, FACTOR] = np.take(factors, outcome).view(np.int64)
-    table[:, WINNER] = np.where(np.take(rewards, outcome), pulled, -1)
-    table[:, ORIGIN] = addresses + 2 * cells.blocks[groups] + np.take(rewards, outcome)
+def _table(
+    cells: Cells, outcomes: list[_Outcome], sources: _Sources, pulled: np.ndarray, order: np.ndarray
+) -> np.ndarray:
+    """Place k of a piece's new block is its arm `order[k]`, and `pulled` is a place."""
+    _, rewards, flows, factors = zip(*outcomes, strict=True)
+    won, first_cells = np.take(rewards, sources.outcome), cells.starts[sources.group]
+    addresses = np.take([flow.ctypes.data for flow in flows], sources.outcome)
+    table = np.empty((len(won), WINS + len(order)), np.int64)
+    table[:, FLOWS] = addresses + first_cells * cells.mass.itemsize
+    table[:, FACTOR] = np.take(factors, sources.outcome).view(np.int64)
+    table[:, CELLS], table[:, WINNER] = sources.cells, np.where(won, pulled, -1)
+    table[:, ORIGIN] = addresses + 2 * cells.blocks[sources.group] + won
+    wins = cells.wins
     for column, arm in enumerate(order, WINS):
-        table[:, column] = (
-            cells.wins.ctypes.data + (arm * len(cells) + first_cells) * COUNT().nbytes
-        )
-    owners = [cells.wins, *{id(flow): flow for flow in flows}.values()]
-    if symmetry.orders_wins:
-        earlier = symmetry.earlier(machine.arms)
-        owners.append(_order_wins(table, machine.counts(keys)[1], pulled, earlier))
-    return Pieces(keys, ranks[by_rank], table, owners)
+        table[:, column] = wins.ctypes.data + (arm * len(cells) + first_cells) * wins.itemsize
+    return table
 
 
 @kernel
