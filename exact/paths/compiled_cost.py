@@ -18,16 +18,11 @@ from banditproof.exact.paths.watching import Meter, Work, from_its_start
 from banditproof.exact.prices import Cost
 from banditproof.exact.state_counts import state_counts
 from banditproof.model.machines.layer import Kind, Layer, always_blind, never_asks
-from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans
 
 
-def _policy(job: ExactJob) -> Policy:
-    return job.policy if job.wanted is Wanted.PULLS else replace(job.policy, reducible=False)
-
-
 def chain_for(job: ExactJob) -> CompiledChain:
-    return CompiledChain(_policy(job), job.world, job.horizon, job.floats, job.start)
+    return CompiledChain(job.merging, job.world, job.horizon, job.floats, job.start)
 
 
 def _layers(job: ExactJob) -> list[Layer]:
@@ -66,7 +61,7 @@ def work_done(job: ExactJob, chain: CompiledChain) -> Work:
 
 def most_work(job: ExactJob) -> Work:
     """A block has one cell where each arm's wins are sure, so such a world counts the blocks."""
-    last, symmetry = max(job.horizon - 1, 0), Symmetry.of(_policy(job), job.world, job.start)
+    last, symmetry = max(job.horizon - 1, 0), Symmetry.of(job.merging, job.world, job.start)
     step, cells = most_states(job, state_counts(job.world, last, True, (), symmetry))
     if not all(layer.blind is always_blind for layer in _layers(job)):
         return _work(job, cells, cells, step)
@@ -135,7 +130,7 @@ def _small_job_bytes(job: ExactJob) -> float:
 
 
 def estimate(job: ExactJob) -> Cost:
-    most, of_pulls = most_work(job), replace(job, policy=_policy(job), wanted=Wanted.PULLS)
+    most, of_pulls = most_work(job), replace(job, policy=job.merging, wanted=Wanted.PULLS)
     if priced(job, most).seconds > prices.HOPELESS_SECONDS:
         general = GeneralChain()
         shares = np.divide(general.estimate(of_pulls), general.ceiling(of_pulls))

@@ -1,7 +1,7 @@
 """An exact job, and what a path that may run it must offer."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import Protocol
@@ -55,6 +55,11 @@ class ExactJob:
     def batch(self) -> int:
         """As declared; else 1."""
         return self.policy.scheme.shape.batch if self.policy.scheme else 1
+
+    @property
+    def merging(self) -> Policy:
+        """The policy, `reducible` only if what is wanted lets states merge."""
+        return self.policy if self.wanted is Wanted.PULLS else replace(self.policy, reducible=False)
 
     @cached_property
     def outline(self) -> Rule:
