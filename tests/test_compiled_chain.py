@@ -18,6 +18,7 @@ from banditproof.exact.paths.watching import Work
 from banditproof.exact.regret import exact_regret
 from banditproof.model import memory
 from banditproof.model.counts import Counts
+from banditproof.model.numbers import node_sums
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.world import BetaPrior
 
@@ -68,6 +69,23 @@ def test_it_agrees_with_the_general_chain_on_any_threads(text, world, horizon, i
     assert (one.low <= wanted.high).all() and (wanted.low <= one.high).all()
     assert one.width <= max(1e-9, 4 * wanted.width)
     assert np.abs(one.arm_chances - wanted.arm_chances).max() <= max(1e-9, wanted.width)
+
+
+@pytest.mark.parametrize("most_shared", [1, 50, 2**16])
+def test_sums_over_nodes_in_any_window(most_shared, monkeypatch):
+    monkeypatch.setattr(node_sums, "_MOST_SHARED", most_shared)
+    draw = np.random.default_rng(0)
+    masses, earlier, later = draw.random((3, 9, 43))
+    row_of = np.repeat(draw.integers(9, size=(4, 12)), draw.integers(1, 11, 12), axis=1)
+    row_of[-1] = draw.integers(9, size=row_of.shape[1])
+    wanted = np.array(
+        [
+            (earlier[row_of[:k]].prod(0) * masses[own] * later[row_of[k + 1 :]].prod(0)).sum(1)
+            for k, own in enumerate(row_of)
+        ]
+    )
+    found = node_sums.integrate(masses, earlier, later, row_of)
+    assert np.abs(found - wanted / wanted.sum(axis=0)).max() < 1e-15
 
 
 @pytest.mark.heavy

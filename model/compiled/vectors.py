@@ -200,7 +200,7 @@ largest = _reduction(_maximum)
 
 @intrinsic
 def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The `total` of each, in the first four places, for half the work."""
+    """The `total` of each, for half the work, and then four zeros."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def folded(x: Any, y: Any, gap: int) -> Any:
@@ -211,7 +211,7 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             return builder.fadd(*(builder.shuffle_vector(x, y, mask) for mask in masks))
 
         pairs = folded(folded(args[0], args[1], 4), folded(args[2], args[3], 4), 2)
-        return folded(pairs, pairs, 1)
+        return folded(pairs, _FLOATS(None), 1)
 
     return _vector(_vector, _vector, _vector, _vector), build
 

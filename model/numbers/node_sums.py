@@ -6,15 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel
-from banditproof.model.compiled.primitives import read
+from banditproof.model.compiled.primitives import read_tuple
 from banditproof.model.compiled.vectors import (
     WIDTH,
     aligned_zeros,
     four_totals,
     load,
+    padded,
     spread,
     store,
 )
+from banditproof.model.kinds import Value
+
+_MOST_SHARED = 2**16  # factors at once; with many arms, that is a window of the nodes
+_FOUR_ROWS = (np.int32(0),) * 4
 
 
 class Runs(NamedTuple):
@@ -46,7 +51,8 @@ def integrate(
 def integrate_runs(tables: Sequence[np.ndarray], runs: Runs) -> np.ndarray:
     """Likewise, for those three tables with whole vectors of nodes."""
     arms, states = len(runs.rows) + 1, len(runs.last_rows)
-    sums, shared = np.empty((arms, states + WIDTH)), aligned_zeros(arms, tables[0].shape[1])
+    window = min(tables[0].shape[1], padded(_MOST_SHARED // arms + 1))
+    sums, shared = np.empty((arms, states + WIDTH)), aligned_zeros(arms, window)
     last_rows = np.concatenate([runs.last_rows, [0] * 3], dtype=np.int32)
     rows = np.ascontiguousarray(runs.rows, np.int32)
     _sum_products(
@@ -64,23 +70,19 @@ def _sum_products(
     shared: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Four states go side by side, so that no sum waits. What spills past a run's end is written
-    over by the next."""
+    """What spills past a run's end is written over by the next."""
     masses, _, later = tables
-    (arms, nodes), stride = shared.shape, sums.shape[1]
+    (arms, window), nodes, stride = shared.shape, masses.shape[1], sums.shape[1]
     for run in range(len(starts) - 1):
-        _share_factors(tables, rows, run, shared)
-        for state in range(starts[run], starts[run + 1], 4):
-            i, j = read(last_rows, state) * nodes, read(last_rows, state + 1) * nodes
-            k, m = read(last_rows, state + 2) * nodes, read(last_rows, state + 3) * nodes
-            for arm in range(arms):
-                table = masses if arm == arms - 1 else later
-                a = b = c = d = spread(0.0)
-                for node in range(0, nodes, WIDTH):
-                    factor = load(shared, arm * nodes + node)
-                    a, b = a + factor * load(table, i + node), b + factor * load(table, j + node)
-                    c, d = c + factor * load(table, k + node), d + factor * load(table, m + node)
-                store(sums, arm * stride + state, four_totals(a, b, c, d))
+        for first in range(0, nodes, window):
+            end = min(first + window, nodes)
+            _share_factors(tables, rows, run, first, end, shared)
+            for state in range(starts[run], starts[run + 1], 4):
+                four = read_tuple(last_rows, state, 1, _FOUR_ROWS)
+                for arm in range(arms):
+                    table, at = masses if arm == arms - 1 else later, arm * stride + state
+                    found = _four_sums(shared[arm], table, four, first, end)
+                    store(sums, at, load(sums, at) + found if first else found)
     for state in range(0, starts[-1], WIDTH):
         whole = load(sums, state)
         for arm in range(1, arms):
@@ -90,21 +92,41 @@ def _sum_products(
 
 
 @jitable
+def _four_sums(
+    factors: np.ndarray, table: np.ndarray, rows: tuple[int, ...], first: int, end: int
+) -> Value:
+    """For four rows, side by side so that no sum waits."""
+    nodes = table.shape[1]
+    i, j, k, m = rows[0] * nodes, rows[1] * nodes, rows[2] * nodes, rows[3] * nodes
+    a = b = c = d = spread(0.0)
+    for node in range(first, end, WIDTH):
+        factor = load(factors, node - first)
+        a, b = a + factor * load(table, i + node), b + factor * load(table, j + node)
+        c, d = c + factor * load(table, k + node), d + factor * load(table, m + node)
+    return four_totals(a, b, c, d)
+
+
+@jitable
 def _share_factors(
-    tables: tuple[np.ndarray, ...], rows: np.ndarray, run: int, shared: np.ndarray
+    tables: tuple[np.ndarray, ...],
+    rows: np.ndarray,
+    run: int,
+    first: int,
+    end: int,
+    shared: np.ndarray,
 ) -> None:
-    """For each arm and node, the product of the factors that all arms but the last bring."""
+    """For each arm and these nodes, the product of the factors that all arms but the last bring."""
     masses, earlier, later = tables
-    last, nodes = len(rows), masses.shape[1]
-    for node in range(0, nodes, WIDTH):
-        product = spread(1.0)
+    last, nodes, window = len(rows), masses.shape[1], shared.shape[1]
+    for node in range(first, end, WIDTH):
+        product, column = spread(1.0), node - first
         for arm in range(last):
             at = rows[arm, run] * nodes + node
-            store(shared, arm * nodes + node, product * load(masses, at))
+            store(shared, arm * window + column, product * load(masses, at))
             product = product * load(earlier, at)
-        store(shared, last * nodes + node, product)
+        store(shared, last * window + column, product)
         product = spread(1.0)
         for arm in range(last - 1, 0, -1):
             product = product * load(later, rows[arm, run] * nodes + node)
-            before = (arm - 1) * nodes + node
+            before = (arm - 1) * window + column
             store(shared, before, load(shared, before) * product)
