@@ -32,6 +32,11 @@ def affordable(
     return _enough_to_judge(*_planned(job), limit).within(limit)
 
 
+def fits_in_memory(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> bool:
+    job, limit = ExactJob(policy, world, horizon, numbers), Cost(math.inf, memory.capacity())
+    return _enough_to_judge(*_planned(job), limit).within(limit)
+
+
 def require_memory(
     policy: Policy, world: World, horizon: int, numbers: NumberSystem, wanted: Wanted = Wanted.PULLS
 ) -> None:
@@ -67,7 +72,8 @@ def _planned(job: ExactJob) -> tuple[Path, ExactJob]:
 def _enough_to_judge(path: Path, job: ExactJob, limit: Cost) -> Cost:
     """A ceiling on the cost, or an estimate if that leaves `limit` in doubt."""
     ceiling = path.ceiling(job).with_curve(job.world.arms, job.horizon)
-    floor = Cost(*np.divide(ceiling, path.overshoot(job)))
+    seconds, size = np.divide(ceiling, path.overshoot(job))
+    floor = Cost(seconds, max(size, curve_bytes(job.world.arms, job.horizon)))
     return _estimate(path, job) if floor.within(limit) and not ceiling.within(limit) else ceiling
 
 

@@ -55,7 +55,8 @@ def live_states(
         evidence = evidence_rate * few * many / (few + many)
         room -= _EVIDENCE_USED * evidence
     if settling and settling.rate:  # few runs explore much less than they should
-        run_ratio = (1 - means[0]) / (1 - means[1])  # the worse arm's runs over the better's
+        # The length of the worse arm's runs over the better's. Both means may round to 1.
+        run_ratio = float((1 - max(world.means)) / (1 - min(world.means)))
         explored = settling.rate(t) * t * (run_ratio if persistent else 1) + 1e-9
         short = np.minimum(fewer, explored)
         room -= explored - short + short * np.log(short / explored)

@@ -16,6 +16,7 @@ class Cost(NamedTuple):
 
 # The tuned paths count their work in cells.
 TILE_CELL_SECONDS = 3.2e-10
+CURVE_PULL_SECONDS = 6e-7  # for the answer itself, which is all that is left once states retire
 BATCH_CELL_SECONDS = 1.4e-10
 QUEUE_SECONDS = 1e-9  # for each queue of pending arms that a state can have
 WORTH_COMPILING = 1.0  # seconds on the general chain, from which a job gets kernels of its own

@@ -36,11 +36,23 @@ class LongTiles(Tiles):
         live, slots = _live(job), self.slots(job)
         return self.priced(job, slots * live.cells, slots * prices.TILE_STATE_BYTES * live.widest)
 
+    def priced(self, job: ExactJob, cells: float, size: float) -> Cost:
+        seconds, size = super().priced(job, cells, size)
+        return Cost(seconds + job.horizon * prices.CURVE_PULL_SECONDS, size)
+
+    def overshoot(self, job: ExactJob) -> Cost:
+        """A rule that sticks for good may soon have no states left."""
+        settling = _settling(job)
+        if settling and settling.sticks and not job.outline.recovers:
+            return prices.SPARSE_OVERSHOOT
+        return super().overshoot(job)
+
     def estimate(self, job: ExactJob) -> Cost:
         """The ceiling says how the cost moves with the tolerance, so one set of pilots serves."""
         piloted = replace(job, numbers=_PILOTED)
         usual, asked = (self.ceiling(each).with_curve(2, job.horizon) for each in (piloted, job))
         seconds, size = (np.divide(asked, usual) * pilots.scaled_up(self, piloted)).tolist()
+        seconds = max(seconds, job.horizon * prices.CURVE_PULL_SECONDS)
         # Pilots end before most of their states have retired, and foresee too little memory.
         return Cost(seconds, max(size, min(2 * size, asked.size)))
 

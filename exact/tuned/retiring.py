@@ -155,6 +155,8 @@ def _kernel(bound: StrayBound) -> Callable[..., tuple[int, int, int]]:
                 stride, pulls = padded(box[3] - box[2]), (corner[0] + along, corner[1] + up)
                 flow = _Flow(cells, source - box[0] * stride - box[2], stride, pulls, arm)
                 source += (box[1] - box[0]) * stride
+                # A side is a place in a `Box`: an odd one is an end, and `near` is the start of
+                # the same axis. The last pull's flows have no future to retire.
                 for side in range(4 if pulls[0] + pulls[1] + 1 < terms.horizon else 0):
                     near, unspent = side & 2, spare
                     depth = 1 + (box[near + 1] - box[near]) // _MOST_STRIPS
