@@ -14,6 +14,7 @@ from banditproof.model.numbers.systems import Symbolic
 from banditproof.model.policy import Policy
 
 Span = tuple[int, int]
+_NARROW = 1e-7  # a difference that an interval of this width cannot tell from 0 is as good as a tie
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ def worse_spans(first: Curve, difference: Curve) -> list[Span]:
         joined[gap] = floor[gap] > first.values[gap + 1] - first.values[gap]
     starts, ends = sure & ~np.append(False, joined), sure & ~np.append(joined, False)
     return list(zip(pulls[starts].tolist(), pulls[ends].tolist(), strict=True))
+
+
+def blurred(difference: Curve, horizon: int) -> np.ndarray:
+    """The pulls up to `horizon` at which a wide tolerance hides the sign of an exact difference."""
+    low, high = difference.low, difference.high
+    if difference.runs or low is None or high is None:
+        return difference.pulls[:0]
+    hidden = (low < 0) & (high > 0) & (high - low > _NARROW)
+    return difference.pulls[hidden & (difference.pulls <= horizon)]
 
 
 def lead_changes(difference: Curve) -> list[Span]:

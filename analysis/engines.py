@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from banditproof.analysis import tolerances
 from banditproof.analysis.estimates import NEAR_TIES, ROUNDING, Curve, warn_if_wide
 from banditproof.analysis.pacing import checkpoints
 from banditproof.analysis.planner import Pass
@@ -26,11 +27,20 @@ def run(job: Pass, question: Question, dense: bool = False, keep_runs: bool = Fa
         )
     if not job.exact:
         return Sampler(job.policies, job.world, job.horizons, question, dense, keep_runs).whole()
-    numbers = job.numbers(question)
-    curves = [
-        exact_curve(policy, job.world, job.horizons, numbers, question.threads, dense)
-        for policy in job.policies
-    ]
+
+    def curve_of(policy: Policy) -> Curve:
+        """If nobody chose a tolerance, any width that `auto` might have chosen needs no warning."""
+        harmless = tolerances.WIDEST if question.tolerance_is_open else 0.0
+        numbers, threads = job.numbers(question), question.threads
+        curve = exact_curve(policy, job.world, job.horizons, numbers, threads, dense, harmless)
+        if not (dense and job.narrow_pulls):
+            return curve
+        start = exact_curve(
+            policy, job.world, [job.narrow_pulls], question.numbers, threads, dense, harmless
+        )
+        return curve.sharpened(start)
+
+    curves = [curve_of(policy) for policy in job.policies]
     common = min((curve.pulls for curve in curves), key=len)
     curves = [curve.only(common) for curve in curves]
     return curves + [curve.less(curves[0]) for curve in curves[1:]]
@@ -43,9 +53,10 @@ def exact_curve(
     numbers: NumberSystem,
     threads: int,
     dense: bool = False,
+    harmless: float = 0.0,
 ) -> Curve:
     """Every pull, or past a shortcut's reach only checkpoints. Beyond the largest horizon that
-    users may give lies the limit."""
+    users may give lies the limit. Plain rounding draws no warning up to a width of `harmless`."""
     known = long_runs.shortcut(policy, world, numbers)
     pulls = np.arange(min(max(horizons), known.reach if known else limits.HORIZON) + 1)
     found = exact_regret(policy, world, int(pulls[-1]), numbers, threads)
@@ -62,5 +73,6 @@ def exact_curve(
         cause = NEAR_TIES if found.doubtful else ROUNDING
         if found.doubtful and not policy.shape:  # its layers' rounding counts as doubt too
             cause = f"rounding that its layers magnify (try --numbers precise), or {NEAR_TIES}"
-        warn_if_wide(policy, found.width, numbers.tolerance, cause)
+        if found.doubtful or found.width > harmless:
+            warn_if_wide(policy, found.width, numbers.tolerance, cause)
     return Curve(pulls, found.regret, numbers, found.low, found.high, found.arm_chances)

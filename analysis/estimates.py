@@ -108,6 +108,26 @@ class Curve:
         low, high = (None if ends is None else ends[at] for ends in (self.low, self.high))
         return replace(self, pulls=pulls, values=self.values[at], low=low, high=high)
 
+    def sharpened(self, start: "Curve") -> "Curve":
+        """An exact regret in floats, with its first points taken from a narrower curve. Regret
+        never falls, so each column can be made to rise across the join."""
+        later = self.pulls > start.pulls[-1]
+
+        def rising(narrow: np.ndarray | None, wide: np.ndarray | None) -> np.ndarray:
+            assert narrow is not None and wide is not None
+            return np.maximum.accumulate(np.append(narrow, wide[later]))
+
+        early_chances, chances = start.arm_chances, self.arm_chances
+        assert early_chances is not None and chances is not None
+        return replace(
+            self,
+            pulls=np.append(start.pulls, self.pulls[later]),
+            values=rising(start.values, self.values),
+            low=rising(start.low, self.low),
+            high=rising(start.high, self.high),
+            arm_chances=np.concatenate([early_chances, chances[len(early_chances) :]]),
+        )
+
     def less(self, other: "Curve") -> "Curve":
         """The difference of two exact curves."""
         with self.numbers.working():

@@ -22,6 +22,7 @@ from banditproof.model.world import BetaPrior, FixedMeans, World
 
 EXACT_SECONDS = 15  # for each policy
 TUNING_SECONDS = 4  # for each value that is tried
+_START_SHARE = 0.2  # of those exact seconds, added for the narrow start of a widened curve
 _MOST_EVENT_STATES = 6e7
 # Horizons past which the work on the final states outweighs finding them.
 _MOST_CALIBRATED, _MOST_UNDER_PRIOR = 500, 300
@@ -37,6 +38,7 @@ class Pass:
     exact: bool
     nothing_to_lose: bool = False  # the means are equal, so no engine need run
     tolerance: float | None = None  # if it is wider than the question's
+    narrow_pulls: int = 0  # a dense curve then keeps the question's tolerance for so many pulls
 
     @property
     def horizon(self) -> int:
@@ -87,13 +89,16 @@ def passes(policies: Sequence[Policy], world: World, question: Question, whole: 
     wide = 0 if needless else bisect_left(range(len(rest)), True, key=lambda at: not widened(at))
     planned = [Pass(policies, world, listed, True) for listed in gathered(narrow)]
     for listed in gathered(rest[:wide]):
-        planned.append(Pass(policies, world, listed, True, tolerance=widened(wide - 1)))
+        start = tolerances.narrow_pulls(policies, world, listed[-1], EXACT_SECONDS * _START_SHARE)
+        planned.append(
+            Pass(policies, world, listed, True, tolerance=widened(wide - 1), narrow_pulls=start)
+        )
     planned += [Pass(policies, world, listed, False, needless) for listed in gathered(rest[wide:])]
     if isinstance(numbers, Rationals) and not _best_mean_is_a_fraction(world):
         raise numbers.refusal()  # with many arms, finding out by integrating takes minutes
     if question.method == "exact":
         for policy in policies:
-            cost.require_memory(policy, world, horizons[-1], numbers)
+            tolerances.require_memory(policy, world, horizons[-1], numbers)
             tolerances.warn_if_slow(policy, world, horizons[-1], numbers)
     return planned
 

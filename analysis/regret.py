@@ -14,6 +14,8 @@ from banditproof.model.numbers.systems import Floats, Symbolic
 from banditproof.model.policy import Policy
 from banditproof.model.world import World
 
+_MOST_MISSING = 0.01  # of the mass; arms' chances have no interval to show what a tolerance dropped
+
 
 @dataclass(frozen=True)
 class RegretRow(WorldRow):
@@ -47,6 +49,8 @@ def regret_row(label: str, policy: Policy, world: World, curve: Curve, horizon: 
     known = curve.arm_chances
     if known is not None and 0 < horizon <= len(known) and not isinstance(curve.numbers, Symbolic):
         chances = [float(chance) for chance in known[horizon - 1]]
+        if sum(chances) < 1 - _MOST_MISSING:
+            chances = None
     return RegretRow(
         world,
         label,

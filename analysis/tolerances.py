@@ -10,12 +10,14 @@ from banditproof.analysis import pacing
 from banditproof.analysis.question import Question
 from banditproof.exact import cost
 from banditproof.exact.paths.path import Wanted
-from banditproof.model.errors import warn
+from banditproof.model.errors import TooLargeError, warn
 from banditproof.model.numbers.systems import Floats, NumberSystem
 from banditproof.model.policy import Policy
 from banditproof.model.world import World
 
-_WIDER = (1e-6, 1e-4, 1e-3, 1e-2, 0.1, 1.0)
+WIDEST = 1.0
+_WIDER = (1e-6, 1e-4, 1e-3, 1e-2, 0.1, WIDEST)
+_NARROW_STARTS = (1000, 700, 500, 300, 200, 100, 50, 20)  # in pulls
 _STANDARD_ERRORS = 3.92  # across a 95% interval, before any allowance for unseen runs
 _HOUR = 3600
 _SLOW_SECONDS, _QUICK_SECONDS = _HOUR, 600
@@ -40,7 +42,7 @@ def narrower_than_simulating(
         job = (world, max(horizons), Floats(tolerance), seconds)
         return all(cost.affordable(policy, *job) for policy in policies)
 
-    if not is_quick(_WIDER[-1]):  # first, since even a few runs of such a job may take long
+    if not is_quick(WIDEST):  # first, since even a few runs of such a job may take long
         return None
     simulated = _simulated_width(policies, world, question, horizons)
     return _narrowest([tolerance for tolerance in _WIDER if tolerance < simulated], is_quick)
@@ -61,6 +63,33 @@ def _simulated_width(
     runs = question.runs or pacing.default_runs(seconds / len(policies))
     width = _STANDARD_ERRORS * float(deviation) / math.sqrt(runs)
     return min(width, question.precision or math.inf)
+
+
+def narrow_pulls(policies: Sequence[Policy], world: World, horizon: int, seconds: float) -> int:
+    """How many of a widened curve's first pulls `seconds` buy at the usual tolerance. Early
+    differences between policies can be far smaller than a long curve's width."""
+    if any(policy.uses_horizon for policy in policies):  # a shorter run would follow another plan
+        return 0
+
+    def is_quick(pulls: int) -> bool:
+        return all(cost.ceiling(x, world, pulls, Floats()).seconds <= seconds for x in policies)
+
+    return next((pulls for pulls in _NARROW_STARTS if pulls < horizon and is_quick(pulls)), 0)
+
+
+def require_memory(policy: Policy, world: World, horizon: int, numbers: NumberSystem) -> None:
+    """Refuse a regret that cannot fit, and name a tolerance that would if there is one."""
+
+    def fits(tolerance: float) -> bool:
+        return cost.fits_in_memory(policy, world, horizon, Floats(tolerance))
+
+    try:
+        cost.require_memory(policy, world, horizon, numbers)
+    except TooLargeError as refusal:
+        wider = [x for x in _WIDER if isinstance(numbers, Floats) and x > numbers.tolerance]
+        if fitting := _narrowest(wider, fits):
+            raise TooLargeError(f"{refusal}, or --tolerance {fitting:g}") from None
+        raise
 
 
 def warn_if_slow(

@@ -1,6 +1,5 @@
 """Exact answers on single cases, for the checks."""
 
-from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
@@ -44,14 +43,7 @@ def curve(
         return _curve(read_policy(policy), world, horizon, numbers or Floats(), rigour.threads)
     # Early differences can be far smaller than a long curve's tolerance.
     early = curve(policy, world, _NARROW_PULLS, rigour)
-    whole = curve(policy, world, horizon, rigour, Floats(_LONG_TOLERANCE))
-    middle, low, high = (
-        np.append(narrow, wide[len(narrow) :])
-        for narrow, wide in zip(
-            (early.values, *ends(early)), (whole.values, *ends(whole)), strict=True
-        )
-    )
-    return replace(whole, values=middle, low=low, high=high)
+    return curve(policy, world, horizon, rigour, Floats(_LONG_TOLERANCE)).sharpened(early)
 
 
 @lru_cache(maxsize=256)  # several claims rest on the same curves

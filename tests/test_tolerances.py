@@ -11,6 +11,8 @@ from banditproof.analysis import planner, tolerances
 from banditproof.analysis.policy_text import read_policy
 from banditproof.analysis.question import read_question
 from banditproof.exact import cost
+from banditproof.exact.paths.long_tiles import LongTiles
+from banditproof.model import memory
 from banditproof.model.numbers.systems import Floats
 from banditproof.studies import experiments
 from banditproof.studies.pieces import Piece
@@ -106,3 +108,85 @@ def test_the_thorough_report_is_exact_and_resumes(tmp_path, short_report, monkey
 def test_a_report_cannot_be_both_quick_and_thorough(tmp_path):
     with pytest.raises(bp.BanditError, match="either"):
         bp.reproduce(tmp_path, quick=True, thorough=True)
+
+
+@pytest.mark.heavy
+def test_rounding_draws_a_warning_only_if_the_tolerance_was_not_left_open():
+    job = {"means": [0.9, 0.1], "horizon": 20_000}
+    with warnings.catch_warnings(action="error"):
+        found = bp.regret("egreedy", **job)
+    assert found.method == "exact" and 1e-9 < found.high - found.low < 1e-7
+    for asked in ({"tolerance": 1e-9}, {"method": "exact"}):
+        with pytest.warns(UserWarning, match="the rounding of floats"):
+            bp.regret("egreedy", **job, **asked)
+
+
+SLUMP = ("thompson", "persistent(thompson)")
+
+
+@pytest.mark.heavy
+def test_a_widened_comparison_places_early_crossings_exactly(monkeypatch):
+    monkeypatch.setattr(planner, "regret_is_exact", lambda *job, seconds: False)
+    monkeypatch.setattr(tolerances, "narrower_than_simulating", lambda *job: 1.0)
+    found = bp.compare(*SLUMP, means=[0.99, 0.79], horizon=2000)
+    assert found.high - found.low > 0.1
+    assert (found.worse, found.lead_changes) == ([[56, 234]], [[55, 56], [234, 235]])
+    for curve in found.curves[:2]:
+        assert (curve.low <= curve.values).all() and (curve.values <= curve.high).all()
+        assert (curve.values[1:] >= curve.values[:-1]).all()
+
+
+@pytest.mark.heavy
+def test_a_narrow_start_joins_a_curve_that_has_only_checkpoints(monkeypatch):
+    job = {"means": [0.8, 0.2], "horizon": 10**6, "curve": True}
+    truth = bp.regret("binary_thompson(0.8, 0.2)", **job).rows[0].curve
+    monkeypatch.setattr(planner, "regret_is_exact", lambda *job, seconds: False)
+    monkeypatch.setattr(tolerances, "narrower_than_simulating", lambda *job: 1e-3)
+    found = bp.regret("binary_thompson(0.8, 0.2)", **job).rows[0].curve
+    assert len(found.pulls) == len(found.values) and set(truth.pulls) <= set(found.pulls)
+    assert found.only(truth.pulls).values == pytest.approx(truth.values, abs=1e-3)
+
+
+def test_a_comparison_names_the_horizons_that_its_width_leaves_undecided():
+    job = {"means": [0.99, 0.79], "horizon": 300}
+    assert "too wide" not in str(bp.compare(*SLUMP, **job))
+    wide = bp.compare(*SLUMP, **job, tolerance=10)
+    assert wide.worse != [[56, 234]] and "too wide to say which is better" in str(wide)
+
+
+@pytest.mark.heavy
+def test_a_refusal_for_memory_names_a_tolerance_that_fits(monkeypatch):
+    monkeypatch.setattr(memory, "capacity", lambda: 5e8)
+    with pytest.raises(bp.TooLargeError, match="or --tolerance") as refusal:
+        plan_exactly(10_000)
+    plan_exactly(10_000, tolerance=str(refusal.value).split()[-1])
+
+
+@pytest.mark.parametrize(("horizon", "exact"), [(10**6, True), (10**8, False), (10**9, False)])
+@pytest.mark.parametrize(("text", "means"), [("egreedy", [1, 0.5]), ("greedy", [0.8, 0.6])])
+@pytest.mark.heavy
+def test_a_job_that_soon_retires_is_planned_from_short_pilots(
+    monkeypatch, text, means, horizon, exact
+):
+    pilot = LongTiles.pilot
+
+    def short_pilot(path, job):
+        assert job.horizon < 10**6
+        return pilot(path, job)
+
+    monkeypatch.setattr(LongTiles, "pilot", short_pilot)
+    question = read_question(horizon, {"means": means})
+    (job,) = planner.passes([read_policy(text)], question.worlds[0], question, False)
+    assert job.exact == exact
+
+
+def test_chances_are_withheld_if_the_tolerance_dropped_much_of_the_mass():
+    job = {"means": [0.4, 0.4], "horizon": 200, "method": "exact"}
+    assert bp.regret("thompson", **job).arm_chances == pytest.approx([0.5, 0.5])
+    assert bp.regret("thompson", **job, tolerance=1000).arm_chances is None
+
+
+def test_means_that_both_round_to_one_can_be_planned():
+    question = read_question(600, {"means": ["1", "0." + "9" * 20]})
+    (job,) = planner.passes([read_policy("egreedy")], question.worlds[0], question, False)
+    assert job.exact

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from banditproof.analysis.compare import CompareRow
+from banditproof.analysis.compare import CompareRow, blurred
 from banditproof.results import tables
 from banditproof.results.plans import PlannedResult, at_planned_horizons
 from banditproof.results.regrets import approximate_note, method_cell, world_cell
@@ -18,6 +18,19 @@ def _spans(spans: list[list[int]], unit: str) -> str:
     texts = [f"at {unit} {a}" if a == b else f"from {unit} {a} to {b}" for a, b in spans]
     shown, left = " and ".join(texts[:_MOST_SPANS]), len(texts) - _MOST_SPANS
     return f"{shown}, and in {left} more spans" if left > 0 else shown
+
+
+def _note_on_width(row: CompareRow) -> list[str]:
+    hidden = blurred(row.curves[2], row.horizon).tolist()
+    if not hidden:
+        return []
+    where = f"horizon {hidden[0]}"
+    if len(hidden) > 1:
+        where = f"{len(hidden):,} of the horizons from {hidden[0]} to {hidden[-1]}"
+    return [
+        f"On {row.world}, the interval is too wide to say which is better at {where}. "
+        "A smaller --tolerance may tell."
+    ]
 
 
 class Comparison(PlannedResult[CompareRow]):
@@ -63,6 +76,7 @@ class Comparison(PlannedResult[CompareRow]):
                 notes.append(
                     f"On {row.world}, {b} is not surely worse up to horizon {row.horizon}."
                 )
+            notes += _note_on_width(row)
         return notes + self.plan_notes() + approximate_note(self.rows)
 
     def _table_rows(self, longest: CompareRow) -> list[CompareRow]:
