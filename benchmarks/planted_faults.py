@@ -75,7 +75,7 @@ FAULTS = {
         standings("test_the_pulls_have_their_exact_distribution[egreedy(0.3)]"),
     ),
     "ceilings": Fault(
-        "model/rules/index_standings.py",
+        "model/rules/ceilings.py",
         "steady | (t <= note[1])",
         "steady | (t <= note[1] + 2)",
         standings(f"{SAME_RUNS}[ucb1]"),

@@ -7,13 +7,14 @@ import numpy as np
 from banditproof.model.compiled.vectors import aligned_zeros, padded
 from banditproof.model.counts import Counts
 from banditproof.model.machines.shape import Shape
+from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
 from banditproof.montecarlo import chunks
 from banditproof.montecarlo.contracts import Block, Slice
-from banditproof.montecarlo.failures import length_failure
+from banditproof.montecarlo.failures import length_failure, rule_failure
 from banditproof.montecarlo.lanes import FINE, LANES, STRIDE
-from banditproof.montecarlo.shaped import Wrapping
+from banditproof.montecarlo.shaped import BAD_LENGTH, Wrapping
 from banditproof.montecarlo.standings_kernel import RECORD, ROWS, Space, counts_in, standings_kernel
 
 _CACHED_FLOATS, _MOST_FLOATS = 600_000, 2**22  # of a group, and of a space
@@ -29,7 +30,8 @@ def scoring_nanoseconds(rule: Rule, arms: int) -> float:
 def _without_standings(rule: Rule, arms: int) -> float:
     if several := rule.several(Counts.none(arms)):
         return several.nanoseconds
-    scores = rule.scores() if rule.standings() else None  # others may have tables to make first
+    # Other rules may first have tables to make or code to compile.
+    scores = rule.scores() if isinstance(rule, IndexRule) else None
     if scores and scores.kept and scores.kept.quick and chunks.pays(arms):
         return _CHOOSING_NS + _CHUNKED_SHARE * scoring_nanoseconds(rule, arms)
     return scoring_nanoseconds(rule, arms)
@@ -44,9 +46,8 @@ def tuned_nanoseconds(rule: Rule, arms: int, horizon: int, contested: float) -> 
 
 def nanoseconds(rule: Rule, arms: int, horizon: int, contested: float = math.inf) -> float:
     """Of a pull, as a mean over a run in which so many are `contested`."""
-    form, pulls = rule.standings(), max(horizon, 1)
-    assert form
-    cost = form.nanoseconds
+    cost, pulls = rule.standings_cost(), max(horizon, 1)
+    assert cost
     more = cost.contested * min(contested, pulls) + cost.opening * min(3 * arms + 100, pulls)
     return cost.staying + more / pulls
 
@@ -63,7 +64,7 @@ def contested_pulls(world: World, horizon: int) -> float:
 
 def pays(rule: Rule, arms: int, horizon: int) -> bool:
     """Whatever the means."""
-    if arms == 2 or not rule.standings():
+    if arms == 2 or not rule.standings_cost():
         return False
     return nanoseconds(rule, arms, horizon) < _without_standings(rule, arms)
 
@@ -73,12 +74,13 @@ class StandingsPlayer:
 
     def __init__(self, rule: Rule, shape: Shape, arms: int, horizon: int) -> None:
         form, self.wrapping, batched = rule.standings(), Wrapping(shape), shape.batch > 1
-        assert form
+        cost, self.rule = rule.standings_cost(), rule
+        assert form and cost
         self.arms, self.horizon, self.size = arms, horizon, padded(form.size)
         self.own_rows, self.unseen = ROWS + len(form.blank), 1 + (arms if batched else 0)
         self.rows = self.own_rows + self.size + RECORD * arms + self.unseen
         # Long vector loops pay only if few runs need their tables.
-        wanted = LANES if form.nanoseconds.contested < 20 else 32
+        wanted = LANES if cost.contested < 20 else 32
         self.group = min(wanted, _power_of_two(_CACHED_FLOATS // self.rows))
         self.lanes = min(LANES, _power_of_two(_MOST_FLOATS // self.rows))
         self.span = math.ceil(_SLICE_NANOSECONDS / self.lanes / nanoseconds(rule, arms, horizon))
@@ -94,7 +96,7 @@ class StandingsPlayer:
             aligned_zeros(groups, self.group, self.size, make=np.empty),
             np.zeros((groups, self.group, self.unseen), np.int64),
             aligned_zeros(self.size),
-            np.zeros((2, 2)),
+            np.zeros((2, self.arms)),
         )
 
     def counts(self, space: Space) -> np.ndarray:
@@ -103,9 +105,11 @@ class StandingsPlayer:
     def play(self, space: Space, block: Block, part: Slice) -> None:
         if (part.begin, part.end) == (block.first_pull, self.horizon):
             space = space._replace(tables=space.tables[:1])  # the groups take turns with these
-        if self.kernel(space, block, part, self.setting) != FINE:
-            assert self.wrapping.length
+        outcome = self.kernel(space, block, part, self.setting)
+        if outcome == BAD_LENGTH and self.wrapping.length:
             raise length_failure(self.wrapping.length, space.failure)
+        if outcome != FINE:
+            raise rule_failure(self.rule, space.failure)
 
 
 def _power_of_two(most: int) -> int:

@@ -29,7 +29,7 @@ from banditproof.model.compiled.vectors import (
     store,
 )
 from banditproof.model.rules import contracts
-from banditproof.model.rules.contracts import Luck
+from banditproof.model.rules.contracts import NO_ARM, Luck
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo import rare_starts, run_rows
 from banditproof.montecarlo.contracts import Block, Slice
@@ -207,8 +207,9 @@ def standings_kernel(
     @jitable
     def decide(
         group: Group, runs: int, seed: np.uint64, t: int, seen: float, setting: Setting
-    ) -> None:
-        """Leave in each run's hand the arm that it pulls. The rule has `seen` that many pulls."""
+    ) -> int:
+        """Leave in each run's hand the arm that it pulls. The rule has `seen` that many pulls.
+        Returns a run in which it failed, or FINE."""
         rows, params, arms = group.rows, setting.rule_params, group.records.shape[1]
         explore, context = schedule(seen, params)
         for run in range(runs):
@@ -234,8 +235,11 @@ def standings_kernel(
             run = _queued(rows, place)
             luck = _unexplored(luck_of(group, run, seed, t), explore)
             arm, note = choose(group.tables[run], seen, context, luck, params)
+            if arm == NO_ARM:
+                return run
             _take_up(group, run, arm)
             write_tuple(rows, _NOTE + run, STRIDE, note)
+        return FINE
 
     @jitable
     def pull(group: Group, runs: int, t: int, depth: float, setting: Setting) -> None:
@@ -278,7 +282,11 @@ def standings_kernel(
                 age = (t - first_pull) % setting.batch if batched else 0
                 if batched and age == 0:
                     end_batch(group, runs, setting)
-                decide(group, runs, block.seed, t, float(t - age), setting)
+                failed = decide(group, runs, block.seed, t, float(t - age), setting)
+                if failed != FINE:
+                    for arm, record in enumerate(group.records[failed]):
+                        space.failure[0, arm], space.failure[1, arm] = record[0], record[1]
+                    return failed
                 pull(group, runs, t, tilt.depth, setting)
                 if measured and length_failed(rows, _HELD, runs, t, space.failure):
                     return BAD_LENGTH

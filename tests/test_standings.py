@@ -1,5 +1,6 @@
 """The kernel that keeps standings. Each test of fit has a false-alarm rate of 1e-6."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 
@@ -18,7 +19,7 @@ from banditproof.model.compiled import beta_tails, vectors
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.counts import Counts
 from banditproof.model.policies.thompson import grid
-from banditproof.model.policy import Policy
+from banditproof.model.policy import Policy, as_policy
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.world import BetaPrior
@@ -271,3 +272,43 @@ def test_many_arms_step_until_skipping_is_faster():
     world = fixed(0.5, *[0.4] * 99)
     assert not pace([bp.thompson()], world, [10**7]).skips
     assert pace([bp.thompson()], world, [10**10]).skips
+
+
+@bp.index_rule
+def tuned(wins, pulls, t):
+    if pulls == 0:
+        return math.inf
+    mean, level = wins / pulls, bp.log(t) / pulls
+    return mean + bp.sqrt(level * min(0.25, mean * (1 - mean) + bp.sqrt(2 * level)))
+
+
+@bp.index_rule
+def restless(wins, pulls, t):
+    """It rises and falls with t, and arms with unlike counts tie."""
+    return (wins + 1) / (pulls + 2) + max(0, abs(t - 300) - 100) / (1000 * (pulls + 1))
+
+
+@bp.index_rule
+def kinked(wins, pulls):
+    return (wins + 1) / (pulls + 2) + bp.sqrt(max(0, bp.log(20 / (2 * (pulls + 1)))) / (pulls + 1))
+
+
+@pytest.mark.parametrize("rule", [tuned, restless, kinked], ids=["tuned", "restless", "kinked"])
+@pytest.mark.heavy
+def test_a_users_index_makes_the_very_runs_of_the_composed_kernel(rule, always):
+    policy = as_policy(rule)
+    for world in (SPREAD, RARE_WINS):
+        job = ([policy, replace(policy, shape=None)], world, [50, 600], 20)
+        ours, composed = simulate(*job, keep_runs=True).samples
+        assert ours[-1].std() > 0
+        assert ours == pytest.approx(composed, rel=1e-11)
+
+
+@pytest.mark.heavy
+def test_a_users_index_that_fails_at_one_t_is_an_error(always):
+    @bp.index_rule
+    def fragile(wins, pulls, t):
+        return (wins + 1) / (pulls + 2) + 1e-9 * bp.sqrt(abs(t - 500) - 0.5)
+
+    with pytest.raises(bp.BanditError, match="the rule fragile failed"):
+        simulate([as_policy(fragile)], SPREAD, [600], 4)

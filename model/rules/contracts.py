@@ -143,6 +143,7 @@ class LeavingCandidate(Hashable, Protocol):
 # chosen, from which a run can often tell, without its table, that it chooses that arm again.
 Note: TypeAlias = tuple[float, ...]
 Context: TypeAlias = Any  # what the runs share at one t
+NO_ARM = -1  # is chosen where the rule fails
 
 
 class Luck(NamedTuple):

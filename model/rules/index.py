@@ -14,6 +14,7 @@ from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, UNIT, Accuracy, Fo
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules import (
+    ceilings,
     index_compiled,
     index_leaving,
     index_scores,
@@ -29,6 +30,7 @@ from banditproof.model.rules.rule import (
     Effort,
     FineRows,
     Leaving,
+    Nanoseconds,
     Pair,
     Rows,
     Rule,
@@ -204,10 +206,14 @@ class IndexRule(Rule):
     def several(self, start: Counts) -> Several | None:
         return index_several.form(self._simulated, self._tabled, alike=not self._kinds.any())
 
+    def standings_cost(self) -> Nanoseconds | None:
+        return index_standings.cost(self.index, len(self.beliefs))
+
     def standings(self) -> Standings | None:
-        if not index_standings.serves(self.index):
+        if not self.standings_cost():
             return None
-        return index_standings.form(self._simulated, self._tabled, alike=not self._kinds.any())
+        bounds = index_standings.bounds(self._simulated, alike=not self._kinds.any())
+        return ceilings.standings(bounds, self._tabled, len(self.beliefs), self.index.effort.arm)
 
     def pair(self) -> Pair | None:
         return Pair(*index_compiled.pair_parts(self._simulated), self._paired)

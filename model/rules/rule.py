@@ -133,7 +133,6 @@ class Standings(NamedTuple):
     blank: contracts.Note  # one that never stays, however it is advanced
     params: RuleParams
     size: int  # of a table
-    nanoseconds: Nanoseconds
 
 
 class Leaving(NamedTuple):
@@ -215,6 +214,10 @@ class Rule(ABC):
         return None
 
     def several(self, start: Counts) -> Several | None:
+        return None
+
+    def standings_cost(self) -> Nanoseconds | None:
+        """None if it has no `standings`. Asking must be quick, at a horizon of 0 too."""
         return None
 
     def standings(self) -> Standings | None:

@@ -11,7 +11,7 @@ import numpy as np
 from banditproof.model.compiled.functions import fast_exp, fast_log
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import bits_of, float_with, where
-from banditproof.model.tracing.enclosures import HIGH, LOW, Enclosure
+from banditproof.model.tracing.enclosures import HIGH, LOW, WHOLE_BELOW, Enclosure
 
 Estimate = tuple[float, float]
 VALUE, ERROR = range(2)
@@ -154,3 +154,44 @@ def span(truth: Estimate, yes: Estimate, no: Estimate) -> Estimate:
     value, error = where(truth[VALUE] == 1, yes, no)
     either = abs(yes[VALUE] - no[VALUE]) + (yes[ERROR] + no[ERROR])
     return value, where(truth[ERROR] == 0, error, either)
+
+
+@jitable
+def _is_zero(x: Estimate) -> bool:
+    return (x[VALUE] == 0) & (x[ERROR] == 0)
+
+
+@jitable
+def _is_whole(x: Estimate) -> bool:
+    return (x[VALUE] == np.floor(x[VALUE])) & (x[ERROR] == 0)
+
+
+@jitable
+def product(x: Estimate, y: Estimate) -> Estimate:
+    """`multiply`, which is exact for 0 and for small whole numbers. An index often has a kink
+    where such numbers meet, with an arm resting on it."""
+    value, error = multiply(x, y)
+    wholes = _is_whole(x) & _is_whole(y) & (abs(value) < WHOLE_BELOW)
+    return value, where(wholes | _is_zero(x) | _is_zero(y), 0 * error, error)
+
+
+@jitable
+def logarithm(x: Estimate) -> Estimate:
+    """`log`, which is exact for 1."""
+    return where((x[VALUE] == 1) & (x[ERROR] == 0), (0.0, 0.0), log(x))
+
+
+@jitable
+def quotient(x: Estimate, y: Estimate) -> Estimate:
+    """`divide`, which is exact where it gives 0 or 1."""
+    value, error = divide(x, y)
+    is_one = (x[VALUE] == y[VALUE]) & (x[ERROR] + y[ERROR] == 0)
+    return where(is_one, 1.0, value), where(_is_zero(x) | is_one, 0 * error, error)
+
+
+@jitable
+def wide_sqrt(x: Estimate) -> Estimate:
+    """For errors of any size: a number within e of v has a root within e / sqrt(v) of v's."""
+    root = np.sqrt(x[VALUE])
+    error = where(x[ERROR] == 0, 0.0, np.divide(x[ERROR], root))
+    return _rounded(root, where(x[VALUE] >= x[ERROR], error, math.nan))

@@ -9,20 +9,23 @@ import numpy as np
 from banditproof.model.counts import Counts, distinct_counts
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import Real
+from banditproof.model.rules import ceilings
 from banditproof.model.rules.rule import (
     Decisions,
     Effort,
     FirstChances,
+    Nanoseconds,
     Part,
     Rows,
     Rule,
     Scores,
+    Standings,
     pulls_made,
 )
 from banditproof.model.rules.ties import SLACK, differ, lowest_tie
-from banditproof.model.tracing import first_pass, running
+from banditproof.model.tracing import first_pass, running, windows
 from banditproof.model.tracing.programs import Program
-from banditproof.model.user import deciding, forms
+from banditproof.model.user import deciding, forms, standings
 from banditproof.model.user.definitions import (
     ABSOLUTE_ERROR,
     ChoiceDefinition,
@@ -129,6 +132,21 @@ class UserIndex(UserRule):
             setting = deciding.decided_by(deciding.by_index_in_doubt, setting)
             return FirstChances(forms.first_chances_by_index(index), setting)
         return super().first_chances()
+
+    def standings_cost(self) -> Nanoseconds | None:
+        program, each = self._usual.record.program, self.effort.arm
+        if not first_pass.one_arm(program):
+            return None
+        looks = 90 if windows.reads_t(program) else 40  # a lone estimate costs several in a vector
+        return Nanoseconds(1 + each, looks * each + self.definition.arms / 50, opening=40 * each)
+
+    def standings(self) -> Standings | None:
+        if not (index := first_pass.one_arm(self._program)):
+            return None
+        setting, steady = self._setting(certain=False), not windows.reads_t(self._program)
+        estimate = windows.estimator(self._program)
+        bounds = standings.bounds(index.constants, estimate, steady, setting.even_ties)
+        return ceilings.standings(bounds, setting, self.definition.arms, self.effort.arm)
 
     @property
     def symmetric(self) -> bool:

@@ -34,6 +34,7 @@ from banditproof.model.rules.rule import (
     Effort,
     FineRows,
     Leaving,
+    Nanoseconds,
     Pair,
     Rows,
     Rule,
@@ -136,8 +137,11 @@ class _Thompson(Rule):
         seen = zip(self.priors, start.wins, start.losses, strict=True)
         return subsets.form(tuple((a + s, b + f) for (a, b), s, f in seen))
 
+    def standings_cost(self) -> Nanoseconds | None:
+        return levels.cost(self.priors)
+
     def standings(self) -> Standings | None:
-        return levels.standings(np.array(self.priors, dtype=float))
+        return levels.standings(np.array(self.priors, float)) if self.standings_cost() else None
 
     def pair(self) -> Pair | None:
         return self._in_floats

@@ -29,6 +29,7 @@ from banditproof.model.policies.thompson import grid
 from banditproof.model.policies.thompson.grid import LEADER, LEVELS, Layout, row_at
 from banditproof.model.rules.contracts import Context, Luck, Note
 from banditproof.model.rules.rule import Nanoseconds, Standings
+from banditproof.model.values import BetaParameters
 
 _TWO = (0.0, 0.0)
 # The chance that the others are all below the line; the line; the leader's distribution function
@@ -41,14 +42,17 @@ class Params(NamedTuple):
     layout: Layout
 
 
-def standings(priors: np.ndarray) -> Standings | None:
+def cost(priors: tuple[BetaParameters, ...]) -> Nanoseconds | None:
     """A tiny prior puts most draws too near 0 and 1 for any levels to part them."""
-    if priors.min() < LEAST_SHAPE:
+    if min(map(min, set(priors))) < LEAST_SHAPE:
         return None
+    return Nanoseconds(staying=5, contested=13 * math.log2(len(priors)) + 16, opening=45)
+
+
+def standings(priors: np.ndarray) -> Standings:
     params = Params(priors, Layout.of(len(priors)))
     parts = (_open, _schedule, _stays, _learn, _choose, _advance)
-    pace = Nanoseconds(staying=5, contested=13 * math.log2(len(priors)) + 16, opening=45)
-    return Standings(*parts, _BLANK, params, params.layout.size, pace)
+    return Standings(*parts, _BLANK, params, params.layout.size)
 
 
 @jitable
@@ -210,15 +214,15 @@ def _contest(
 
 
 @jitable
-def _note(table: np.ndarray, leads: bool, layout: Layout) -> Note:
-    """Its line is the level at which the leader is likeliest to stay. No other arm does."""
+def _note(table: np.ndarray, layout: Layout) -> Note:
+    """Its line is the level at which the leader is likeliest to stay."""
     leader = int(read(table, LEADER))
     staying = load_wide(table, row_at(1)) * (1.0 - load_wide(table, row_at(0)))
     line = first_mark(marks_at_most(largest(staying), staying))
     below, others = read_tuple(table, row_at(0) + line, LEVELS, _TWO)
     height = read(table, layout.heights + leader * LEVELS + line)
     a, b, growth = grid.shape_of(table, leader, layout)
-    return others * leads, read(table, grid.X + line), below, height, a, b, growth
+    return others, read(table, grid.X + line), below, height, a, b, growth
 
 
 @jitable
@@ -227,14 +231,13 @@ def _choose(
 ) -> tuple[int, Note]:
     layout, (others, own) = params.layout, _quantiles(luck)
     cell, own_cell = _cell_of(table, 1, others), _cell_of(table, 0, own)
-    first, onward, alone = _first_in(table, cell, others, layout.leaves)
-    leader = int(read(table, LEADER))
-    arm = where(
-        own_cell > cell, leader, first - layout.leaves
-    )  # a branch would often be guessed wrong
-    if where(alone, own_cell == cell, own_cell <= cell):
-        arm = _contest(table, cell, first, onward, own_cell == cell, luck.key, layout)
+    arm = leader = int(read(table, LEADER))
+    if own_cell <= cell:
+        first, onward, alone = _first_in(table, cell, others, layout.leaves)
+        arm = first - layout.leaves
+        if own_cell == cell or not alone:
+            arm = _contest(table, cell, first, onward, own_cell == cell, luck.key, layout)
     # Not before the choice: a luck that did not stay is uniform only within the present cells.
     if grid.is_stale(table, t):
         grid.move_levels(table, t, layout)
-    return arm, _note(table, arm == leader, layout)
+    return arm, _note(table, layout) if arm == leader else _BLANK
