@@ -123,7 +123,7 @@ class IndexRule(Rule):
         doubtful = (vague[case_of] & tied).any(axis=0) & differ(tied, case_of)
         arms, chance = len(wins), real(explore).value
         shares = [chance / arms + (1 - chance) * (fmpq(1, n) if n else 0) for n in range(arms + 1)]
-        return Decisions(np.fromiter(shares, object)[self._sharers(tied)], doubtful)
+        return Decisions(np.fromiter(shares, object)[np.multiply(*self._chosen(tied))], doubtful)
 
     def _cases(
         self, summaries: list[Any], row_of: np.ndarray, real: type[Real]
@@ -184,18 +184,20 @@ class IndexRule(Rule):
         tied, doubtful = self._tied(scores)
         if self.index.slack:
             doubtful |= self._unlike(tied, wins, losses)
-        shares = explore / len(wins) + (1 - explore) / np.arange(1, len(wins) + 1)
-        return Decisions(np.append(explore / len(wins), shares)[self._sharers(tied)], doubtful)
+        chosen, sharers = self._chosen(tied)
+        chances = np.multiply(chosen, (1 - explore) / sharers, out=scores)
+        chances += explore / len(wins)
+        return Decisions(chances, doubtful)
 
     def accuracy(self, form: Form, pulls: np.ndarray) -> Accuracy:
         """Rounding an index changes no chance, except in a tie that is marked as doubtful."""
         explores = not self.effort.sparse
         return FEW_ROUNDINGS if explores else even_shares(form)
 
-    def _sharers(self, tied: np.ndarray) -> np.ndarray:
-        """For each arm that is chosen, how many are; 0 for the others."""
+    def _chosen(self, tied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The arms that are chosen, and how many those are in each state."""
         chosen = tied if self.index.even_ties else first_only(tied)
-        return chosen * chosen.sum(axis=0)
+        return chosen, chosen.sum(axis=0, dtype=np.min_scalar_type(len(tied)))
 
     def scores(self) -> Scores:
         index = self._simulated
