@@ -172,9 +172,9 @@ FAULTS = {
     ),
     "compiled-chain": Fault(
         "exact/compiled/pieces.py",
-        "same = same and keys[at, word] == keys[at - 1, word]",
-        "same = same and keys[at, 0] == keys[at - 1, 0]",
-        kernels("stay_after_loss(batch(elimination(c=0.2), 2))-3", "test_the_compiled_chain"),
+        "keys[at, word] == keys[at - 1, word]",
+        "keys[at, word] == keys[at, word]",
+        kernels("elimination(c=0.2)-3", "test_the_compiled_chain"),
     ),
     "merged-arms": Fault(
         "exact/compiled/pieces.py",

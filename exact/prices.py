@@ -39,7 +39,7 @@ CELL_MOVE_SECONDS = 4.2e-9
 GROUP_CELLS, GROUP_CELLS_AN_ARM, GROUP_CELLS_A_LAYER = 10, 5, 5  # a real field counts as 3 layers
 PULLS_A_QUADRATURE_MOVE = 500  # of the horizon, for each move that the nodes add
 ENCLOSED_CELL_MOVES = 6  # what a layer that computes with the chances adds to a move
-CELL_BYTES, FLOW_BYTES = 14, 20  # for a stored cell; and for each arm, for one whose flows wait
+CELL_BYTES, FLOW_BYTES = 14, 16  # for a stored cell; and for each arm, for one whose flows wait
 COMPILED_PULL_SECONDS, COMPILED_PULL_SECONDS_AN_ARM = 5e-4, 4e-5
 ENDING_SECONDS, ENDING_BYTES = 4e-8, 60  # for each arm of a final state, and the work on it
 # Nothing is compiled to estimate a job that the general chain's pilots put at more than this.
