@@ -188,6 +188,18 @@ FAULTS = {
         "layer.use is not Use.OVERRIDES and layer.lag",
         definitions("clip(batch(thompson, size=2), low=0.3)-3"),
     ),
+    "estimates": Fault(
+        "model/tracing/estimates.py",
+        "(same & (error",
+        "(same | (error",
+        "tests/test_first_pass.py::test_estimates_hold_the_chances[tenths]",
+    ),
+    "users-rows": Fault(
+        "model/user/forms.py",
+        "other_least + first_row + row",
+        "other_least + row",
+        "tests/test_first_pass.py::test_rows_longer_than_a_register",
+    ),
     "definition": Fault(
         "model/wrappers/burn_in.py",
         "where(fewest >= needed",

@@ -5,12 +5,16 @@ from itertools import product
 import numpy as np
 import pytest
 from flint import arb
+from test_accuracy import compiled_rows
 from test_rule_arithmetic import INDICES
 from test_rule_idioms import RECORDED
 
 import banditproof as bp
+from banditproof.model.compiled.vectors import aligned_zeros
 from banditproof.model.numbers.real import LenientReal
 from banditproof.model.numbers.systems import Floats
+from banditproof.model.rules.contracts import StateBlock
+from banditproof.model.rules.rule import CHANCE
 from banditproof.model.tracing import first_pass
 
 
@@ -102,3 +106,15 @@ def test_both_engines_agree_with_the_definition(rule):
     assert found.low <= truth.low <= truth.high <= found.high < found.low + 1e-9
     simulated = bp.regret(policy, method="simulate", runs=100_000, **world)
     assert abs(simulated.regret - truth.regret) < 5.8 * simulated.stderr
+
+
+@pytest.mark.heavy
+def test_rows_longer_than_a_register():
+    plan = bp.choice_rule(imed)().plan(2, 400)
+    rows, block = plan.rows(), StateBlock(330, 30, 40, 264, 3)
+    scratch = aligned_zeros(rows.scratch[0], 512)
+    assert not compiled_rows(rows.open, rows.fill)(block, 11, scratch, rows.params)[0]
+    wins = np.stack([40 + np.arange(264), np.full(264, 13)])
+    with Floats().working():
+        truth = plan.exact(wins, np.array([[330], [30]]) - wins).chances[0].astype(float)
+    assert (scratch[CHANCE, :264] == truth).all() and 0 < truth.mean() < 1

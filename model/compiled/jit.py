@@ -53,7 +53,7 @@ def fused(function: Function) -> Function:
     return _part(function, forceinline=True, fastmath={"contract"})
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     """Compile `function` to run without the GIL.
 
     numba names a cache file after the function alone and watches only its file. Naming it after
@@ -63,11 +63,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     structure = _structure(function)
     if structure is not None:
         function.__qualname__ = _unique_name(function, structure + _source_digest())
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS | options)(function)
     if structure is not None:
         with suppress(RuntimeError):  # no folder is writable
             compiled._cache = ForgivingCache(function)  # what `cache=True` does with its own class
     return compiled
+
+
+def allocating_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `kernel`, for code that makes arrays. It must not return them."""
+    return kernel(function, _nrt=True)
 
 
 def _unique_name(function: Callable[..., Any], structure: str) -> str:

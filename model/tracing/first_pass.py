@@ -18,11 +18,13 @@ from banditproof.model.tracing import estimates, programs, writing
 from banditproof.model.tracing.enclosures import HIGH, LOW, WHOLE_BELOW
 from banditproof.model.tracing.programs import RESULT, Program
 from banditproof.model.tracing.tape import CONSTANT, GIVEN, TIME
-from banditproof.model.tracing.writing import LEAVES, Step, Steps
+from banditproof.model.tracing.writing import LANES, LEAVES, Step, Steps
 
 LONGEST = 200  # steps; longer programs take too long to compile
 _MOST_PULLS = 2.0**41
 _COMPARISONS = ("less", "equal")
+_ENDS = "estimates.ends(r{})"
+_FIRST_ARM, _SECOND_ARM = frozenset([0, 2]), frozenset([1, 3])  # rows of two arms' counts
 
 
 class OneArm(NamedTuple):
@@ -40,11 +42,14 @@ class _Known(NamedTuple):
     sources: frozenset[int]  # the steps that it may have been selected from, or else its own
     drifts: bool  # it depends on the counts other than through comparisons
     loose: bool  # its error is far more than a few roundings
+    reads: frozenset[int]  # the rows of the counts that it depends on at all
 
 
 class _Written(NamedTuple):
+    """Of each step but the results."""
+
     lines: list[str]
-    results: list[_Known]
+    known: list[_Known]
 
 
 def can_estimate(program: Program) -> bool:
@@ -70,7 +75,14 @@ def of_chances(program: Program, certain: bool) -> Part | None:
     """One whose results are (low, high), if `serves_chances`."""
     if not serves_chances(program, certain):
         return None
-    return _of_states(writing.steps_of(program), _bits(program), "estimates.ends(r{})")
+    return _of_states(writing.steps_of(program), _bits(program), _ENDS)
+
+
+def of_rows(program: Program) -> Part | None:
+    """Likewise, for whole rows of a two-armed block that lie end to end."""
+    if not serves_chances(program, certain=True):
+        return None
+    return _of_rows(writing.steps_of(program), _bits(program))
 
 
 def serves_chances(program: Program, certain: bool) -> bool:
@@ -78,14 +90,16 @@ def serves_chances(program: Program, certain: bool) -> bool:
     to within a few roundings."""
     if not can_estimate(program):
         return False
-    results = _written(writing.steps_of(program), _bits(program), writing.COLUMN).results
+    steps = writing.steps_of(program)
+    every = _written(steps, _bits(program), writing.COLUMN).known
+    results = [every[step.operands[0]] for step in steps if step.kind == RESULT]
     return not any(known.loose or (certain and known.drifts) for known in results)
 
 
 def in_python(program: Program, given: np.ndarray, t: float) -> np.ndarray:
     """The ends of the estimates, of shape (results, 2, states), with nothing compiled."""
     steps, found = writing.steps_of(program), []
-    code = compile("\n".join(_written(steps, _bits(program), writing.COLUMN).lines), "", "exec")
+    code = compile("\n".join(_written(steps, _bits(program), "given[{}, i]").lines), "", "exec")
     names = {"estimates": estimates, "where": where, "given": given, "t": np.float64(t)}
     results = [f"r{step.operands[0]}" for step in steps if step.kind == RESULT]
     with np.errstate(all="ignore"):
@@ -105,16 +119,17 @@ def _bits(program: Program) -> frozenset[int]:
     return frozenset(row for row in rows if ends[row].tolist() in ([0, 0], [1, 1]))
 
 
-def _known(step: Step, place: int, operands: list[_Known], bits: frozenset[int]) -> _Known:
-    own = frozenset([place])
+def _known(step: Step, operands: list[_Known], bits: frozenset[int]) -> _Known:
+    own = frozenset([step.target])
     if step.kind == CONSTANT:
         is_bit = step.operands[0] in bits
-        return _Known(1 if is_bit else math.inf, is_bit, own, False, False)
+        return _Known(1 if is_bit else math.inf, is_bit, own, False, False, frozenset())
     if step.kind in (GIVEN, TIME):
-        return _Known(_MOST_PULLS, True, own, step.kind == GIVEN, False)
+        return _Known(_MOST_PULLS, True, own, step.kind == GIVEN, False, frozenset(step.operands))
+    reads = frozenset(row for operand in operands for row in operand.reads)
     sure = all(operand.sure for operand in operands)
     if step.kind in _COMPARISONS:
-        return _Known(1, sure, own, False, False)
+        return _Known(1, sure, own, False, False, reads)
     most, sizes = math.inf, [operand.most for operand in operands]
     if step.kind == "select":
         operands = operands[1:]
@@ -129,45 +144,83 @@ def _known(step: Step, place: int, operands: list[_Known], bits: frozenset[int])
         own,
         any(operand.drifts for operand in operands),
         step.kind == "sqrt" or any(operand.loose for operand in operands),
+        reads,
     )
 
 
 @cache
 def _written(steps: Steps, bits: frozenset[int], given: str) -> _Written:
-    """Beside each register rk, sk is the step that its number came from. The compiler removes
-    those that nothing reads."""
-    registers: dict[int, _Known] = {}
+    """Beside each number rk, sk is the step that it came from. The compiler removes those that
+    nothing reads."""
     written = _Written([], [])
-    for place, step in enumerate(steps):
-        operands = [] if step.kind in LEAVES else [registers[x] for x in step.operands]
-        if step.kind == RESULT:
-            written.results.append(operands[0])
-            continue
-        known, source = _known(step, place, operands, bits), f"{place}.0"
-        of_wholes = all(operand.most < math.inf for operand in operands)
+    for step in (step for step in steps if step.kind != RESULT):
+        operands = [] if step.kind in LEAVES else [written.known[x] for x in step.operands]
+        known, source = _known(step, operands, bits), f"{step.target}.0"
         if step.kind == "select":
-            source = "where(r{}[0] == 1, s{}, s{})".format(*step.operands)
+            selected = "where(r{}[0] == 1, s{}, s{})".format(*step.operands)
             if known.most == math.inf and not operands[0].sure:
-                source = f"where(r{step.operands[0]}[1] == 0, {source}, {place}.0)"
+                selected = f"where(r{step.operands[0]}[1] == 0, {selected}, {source})"
                 step = step._replace(kind="span")
-        elif step.kind == "divide" and of_wholes:
+            source = selected
+        elif step.kind == "divide" and all(operand.most < math.inf for operand in operands):
             step = step._replace(kind="ratio")
         elif step.kind in ("add", "subtract", "multiply") and known.most < math.inf:
             step = step._replace(kind=f"{step.kind}_wholes")
         line = writing.statement(step, "estimates", given)
         if step.kind in (*_COMPARISONS, "subtract") and operands[0].sources & operands[1].sources:
             line = line.removesuffix(")") + ", s{} == s{})".format(*step.operands)
-        written.lines.extend([f"source = {source}", line, f"s{step.target} = source"])
-        registers[step.target] = known
+        written.lines.append(f"{line}; s{step.target} = {source}")
+        written.known.append(known)
     return written
+
+
+def _constants(steps: Steps) -> list[str]:
+    constants = writing.constants(steps).items()
+    return [f"{name} = estimates.of_enclosure({source})" for name, source in constants]
 
 
 @cache
 def _of_states(steps: Steps, bits: frozenset[int], result: str) -> Part:
-    constants = writing.constants(steps).items()
-    opening = [f"{name} = estimates.of_enclosure({source})" for name, source in constants]
-    body = _written(steps, bits, writing.COLUMN).lines
-    return writing.over_states(steps, opening, body, result)
+    body = _written(steps, bits, writing.COLUMN).lines + writing.results(steps, result)
+    return writing.as_kernel(_constants(steps) + writing.each_state(body))
+
+
+@cache
+def _of_rows(steps: Steps, bits: frozenset[int]) -> Part:
+    """A step that reads only arm 0 is taken once a column, and one that reads only arm 1 once a
+    row. What the other steps need of the former waits in `space`."""
+    lines, known = _written(steps, bits, writing.COLUMN)
+    fixed = [at for at, own in enumerate(known) if not own.reads]
+    by_column, by_row = (
+        [at for at, own in enumerate(known) if own.reads and own.reads <= arm]
+        for arm in (_FIRST_ARM, _SECOND_ARM)
+    )
+    apart = {*fixed, *by_column, *by_row}
+    rest = [at for at in range(len(steps)) if at not in apart]
+    waiting = sorted({x for at in rest for x in steps[at].operands} & set(by_column))
+    places = {at: f"space, {3 * LANES * slot} + lane, {LANES}" for slot, at in enumerate(waiting)}
+    column = ["i = first + lane", *(lines[at] for at in by_column)]
+    column += [f"write_tuple({place}, r{at} + (s{at},))" for at, place in places.items()]
+    state = ["i = start + lane"]
+    for at, place in places.items():
+        state += [f"kept = read_tuple({place}, (t, t, t)); r{at} = kept[:2]; s{at} = kept[2]"]
+    state += [lines[at] for at in rest if at < len(lines)] + writing.results(steps, _ENDS)
+    row = ["i = start", *(lines[at] for at in by_row), "for lane in range(lanes):"]
+    some_columns = [
+        f"lanes = min({LANES}, columns - first)",
+        *("for lane in range(lanes):", *writing.indented(column)),
+        *("for start in range(first, states, columns):", *writing.indented(row)),
+        *writing.indented(writing.indented(state)),
+    ]
+    return writing.as_kernel(
+        [
+            *_constants(steps),
+            *(lines[at] for at in fixed),
+            "columns = states // int(given[1, -1] - given[1, 0] + 1)",
+            f"for first in range(0, columns, {LANES}):",
+            *writing.indented(some_columns),
+        ]
+    )
 
 
 @cache

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from banditproof.model.compiled.addresses import address_of, caller
-from banditproof.model.compiled.jit import allocating, jitable, kernel, outlined
+from banditproof.model.compiled.jit import allocating, kernel, outlined
 from banditproof.model.compiled.primitives import read_tuple, write_tuple
 from banditproof.model.rules.rule import Part
 from banditproof.model.tracing import programs, writing
@@ -49,9 +49,10 @@ def enclose(program: Program, given: np.ndarray, t: float, found: np.ndarray) ->
     _call(program.encloser, (program.steps, program.constants, space, given, t, found))
 
 
-@jitable
+@allocating
 def estimate(program: Program, given: np.ndarray, t: float, found: np.ndarray) -> None:
-    _call(program.estimator, (program.steps, program.constants, found[0], given, t, found))
+    space = np.empty(3 * LANES * len(program.steps))
+    _call(program.estimator, (program.steps, program.constants, space, given, t, found))
 
 
 def run(program: Program, given: np.ndarray, t: float, found: np.ndarray) -> None:
@@ -64,7 +65,7 @@ def run(program: Program, given: np.ndarray, t: float, found: np.ndarray) -> Non
 def _inlined(steps: Steps) -> Part:
     opening = [f"{name} = {source}" for name, source in writing.constants(steps).items()]
     body = [writing.statement(x, "enclosures", writing.COLUMN) for x in steps if x.kind != RESULT]
-    return writing.over_states(steps, opening, body, "r{}")
+    return writing.as_kernel(opening + writing.each_state(body + writing.results(steps, "r{}")))
 
 
 def _any_step() -> Part:

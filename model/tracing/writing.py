@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel
-from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
+from banditproof.model.compiled.primitives import read, read_tuple, where, write_tuple  # noqa: F401
 from banditproof.model.rules.rule import Part
 from banditproof.model.tracing import enclosures, estimates  # noqa: F401
 from banditproof.model.tracing.enclosures import HIGH, LOW, Enclosure, whole
@@ -18,13 +18,13 @@ from banditproof.model.tracing.tape import CONSTANT, GIVEN, LOOKUP, TIME
 
 LANES = 128  # of one of the interpreter's registers, which holds an enclosure for each
 LEAVES = (GIVEN, TIME, CONSTANT)
-COLUMN = "given[{}, i]"  # the pattern for a row of the counts, in `over_states`
+COLUMN = "read(given, {} * states + i)"  # the pattern for a row of the counts, in a kernel
 
 
 class Step(NamedTuple):
     kind: str
-    target: int  # a register, or for a result its place among them
-    operands: tuple[int, ...]  # registers; or a row of the counts or of the constants; or a table
+    target: int  # its own place among the steps, or for a result among the results
+    operands: tuple[int, ...]  # earlier steps; or a row of the counts or the constants; or a table
 
 
 Steps = tuple[Step, ...]
@@ -36,10 +36,17 @@ def operand_count(kind: str) -> int:
 
 
 def steps_of(program: Program) -> Steps:
-    return tuple(
-        Step(KINDS[code], target, tuple(operands[: operand_count(KINDS[code])]))
-        for code, target, *operands in program.steps.tolist()
-    )
+    """Each number gets a name of its own in place of its register."""
+    steps, holders = list[Step](), dict[int, int]()
+    for code, register, *given in program.steps.tolist():
+        kind = KINDS[code]
+        operands = given[: operand_count(kind)]
+        numbers = 0 if kind in LEAVES else 1 if kind == LOOKUP else len(operands)
+        operands[:numbers] = [holders[x] for x in operands[:numbers]]
+        if kind != RESULT:
+            holders[register] = len(steps)
+        steps.append(Step(kind, register if kind == RESULT else len(steps), tuple(operands)))
+    return tuple(steps)
 
 
 def part(name: str, arguments: str, body: list[str], compiled: Callable[[Part], Part]) -> Part:
@@ -76,16 +83,23 @@ def constants(steps: Steps) -> dict[str, str]:
     return {f"c{row}": f"read_tuple(constants, {4 * row}, 1, NO_NUMBER)" for row in rows}
 
 
-def over_states(steps: Steps, opening: list[str], body: list[str], result: str) -> Part:
-    """A kernel with the interpreter's arguments: one loop over the columns of `given`, which keeps
-    its numbers in the processor's own registers. `result` is the pattern for what is written of a
-    register, in up to four rows of `found`."""
-    for step in steps:
-        if step.kind == RESULT:
-            place, value = f"{4 * step.target} * states + i", result.format(*step.operands)
-            body = [*body, f"write_tuple(found, {place}, states, {value})"]
-    loop = ["states = given.shape[1]", "for i in range(states):", *indented(body)]
-    return part("program", "steps, constants, space, given, t, found", opening + loop, kernel)
+def results(steps: Steps, pattern: str) -> list[str]:
+    """Source that writes `pattern` of each result to state i, in up to four rows of `found`."""
+    return [
+        f"write_tuple(found, {4 * place} * states + i, states, {pattern.format(*operands)})"
+        for kind, place, operands in steps
+        if kind == RESULT
+    ]
+
+
+def each_state(body: list[str]) -> list[str]:
+    return ["for i in range(states):", *indented(body)]
+
+
+def as_kernel(body: list[str]) -> Part:
+    """With the interpreter's arguments. It keeps its numbers in the processor's own registers."""
+    lines = ["states = given.shape[1]", *body]
+    return part("program", "steps, constants, space, given, t, found", lines, kernel)
 
 
 @jitable

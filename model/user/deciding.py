@@ -6,12 +6,11 @@ call by address, so that each is compiled only once.
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
 from banditproof.model.compiled.addresses import address_of, caller
-from banditproof.model.compiled.jit import allocating, jitable, kernel, outlined
+from banditproof.model.compiled.jit import allocating, allocating_kernel, jitable, outlined
 from banditproof.model.compiled.primitives import read_tuple, where, write, write_tuple
 from banditproof.model.rules.rule import Part
 from banditproof.model.tracing.enclosures import HIGH, LOW, Enclosure, tied
@@ -84,36 +83,58 @@ def _sharer(run: Part, tied: Part) -> Part:
     return share
 
 
+# Over a state's arms so far: the sums of the chances and of their errors, the largest error of a
+# chance that is not small and its arm, and the largest chance.
+Tally = tuple[float, float, float, float, float]
+_NO_TALLY = (0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+@jitable
+def _counted(tally: Tally, low: float, high: float, arm: int, arms: int) -> tuple[float, Tally]:
+    total, errors, worst, loosest, largest = tally
+    chance = where(low > 0, (low + high) / 2, where(high >= 0, 0.0, math.nan))
+    error = max(high - chance, chance - low)
+    worst, loosest = where(
+        (error > worst) & (low > 0.25 / arms), (error, 1.0 * arm), (worst, loosest)
+    )
+    return chance, (total + chance, errors + error, worst, loosest, max(largest, chance))
+
+
+@jitable
+def _judged(chance: float, arm: int, tally: Tally, setting: Setting) -> float:
+    """The least certain chance is taken to be what the others leave. NaN if those are unsure."""
+    total, errors, worst, loosest, largest = tally
+    allowed = where(setting.certain, ABSOLUTE_ERROR, _SIMULATED_ERROR)
+    allowed += setting.relative_error * max(1 - largest, 0.0)
+    sure = (errors - worst <= allowed) & (worst < _SIMULATED_ERROR)
+    sure &= abs(total - 1) <= errors + ABSOLUTE_ERROR
+    chance += where((loosest == arm) & (worst > 0), 1 - total, 0.0)
+    return where(sure, where(chance > 1, 1.0, chance), math.nan)
+
+
 @outlined
-def _judge(found: np.ndarray, sums: np.ndarray, out: np.ndarray, setting: Setting) -> None:
-    """Chances from their ends, or NaN where those are too far apart. The least certain chance is
-    taken to be what the others leave. `sums` is space for five rows."""
+def _judge(found: np.ndarray, tallies: np.ndarray, out: np.ndarray, setting: Setting) -> None:
+    """Chances from their ends. `tallies` is space for five rows."""
     arms, states = out.shape
+    if arms == 2:  # then a tally can stay in registers
+        for state in range(states):
+            first, tally = _counted(_NO_TALLY, found[LOW, state], found[HIGH, state], 0, 2)
+            second, tally = _counted(tally, found[4 + LOW, state], found[4 + HIGH, state], 1, 2)
+            chances = (_judged(first, 0, tally, setting), _judged(second, 1, tally, setting))
+            write_tuple(out, state, states, chances)
+        return
     for place in range(5 * states):
-        write(sums, place, 0.0)
-    total, errors, worst, loosest, largest = sums[0], sums[1], sums[2], sums[3], sums[4]
+        write(tallies, place, 0.0)
     for arm in range(arms):
         for state in range(states):
             low, high = found[4 * arm + LOW, state], found[4 * arm + HIGH, state]
-            chance = where(low > 0, (low + high) / 2, where(high >= 0, 0.0, math.nan))
-            error = max(high - chance, chance - low)
-            out[arm, state], largest[state] = chance, max(largest[state], chance)
-            total[state] += chance
-            errors[state] += error
-            looser = (error > worst[state]) & (low > 0.25 / arms)
-            loosest[state] = where(looser, arm, loosest[state])
-            worst[state] = where(looser, error, worst[state])
-    least = ABSOLUTE_ERROR if setting.certain else _SIMULATED_ERROR
-    for state in range(states):
-        allowed = least + setting.relative_error * max(1 - largest[state], 0.0)
-        sure = (errors[state] - worst[state] <= allowed) & (worst[state] < _SIMULATED_ERROR)
-        sure &= abs(total[state] - 1) <= errors[state] + ABSOLUTE_ERROR
-        total[state] = where(sure, total[state], math.nan)
+            tally = read_tuple(tallies, state, states, _NO_TALLY)
+            out[arm, state], tally = _counted(tally, low, high, arm, arms)
+            write_tuple(tallies, state, states, tally)
     for arm in range(arms):
         for state in range(states):
-            takes_rest = where((loosest[state] == arm) & (worst[state] > 0), 1.0, 0.0)
-            chance = out[arm, state] + takes_rest * (1 - total[state])  # NaN stays NaN
-            out[arm, state] = where(chance > 1, 1.0, chance)
+            tally = read_tuple(tallies, state, states, _NO_TALLY)
+            out[arm, state] = _judged(out[arm, state], arm, tally, setting)
 
 
 def _chooser(run: Part) -> Part:
@@ -129,56 +150,59 @@ def _chooser(run: Part) -> Part:
     return choose
 
 
-@cache
-def _of_doubts(closely: Part) -> Part:
-    @allocating
-    def resolve(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> None:
-        """Decide the states that are NaN in `out`: on enclosures, and else exactly."""
-        doubts = count_doubts(out)
-        if not doubts:
-            return
-        places, some = np.empty(doubts + 1, np.int64), np.empty((len(given), doubts))
-        found, listed = np.empty((len(out), doubts)), 0
-        for state in range(out.shape[1]):
-            write(places, listed, state)
-            listed += math.isnan(out[0, state])
-        for row in range(len(given)):
-            for at in range(doubts):
-                some[row, at] = given[row, places[at]]
-        closely(some, t, found, setting)
-        settle(some, t, found, setting)
-        for arm in range(len(out)):
-            for at in range(doubts):
-                out[arm, places[at]] = found[arm, at]
-
-    return resolve
+@jitable
+def _move_doubts(marked: np.ndarray, every: np.ndarray, some: np.ndarray, back: bool) -> None:
+    """Copy the columns that are NaN in `marked` from `every` to `some`, or `back`."""
+    listed = 0
+    for state in range(marked.shape[1]):
+        if math.isnan(marked[0, state]):
+            for row in range(len(every)):
+                if back:
+                    every[row, state] = some[row, listed]
+                else:
+                    some[row, listed] = every[row, state]
+            listed += 1
 
 
 def _decider(roughly: Part, closely: Part) -> Part:
-    resolve = _of_doubts(closely)
+    """`roughly` says whether it had a first pass to make, which leaves NaN in doubt."""
 
-    @kernel
+    @allocating_kernel
     def decide(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> None:
-        if setting.program.estimator:
-            roughly(given, t, out, setting)
-            resolve(given, t, out, setting)
-        else:
-            closely(given, t, out, setting)
-            settle(given, t, out, setting)
+        some, found, only_doubts = given, out, roughly(given, t, out, setting)
+        if only_doubts:
+            doubts = count_doubts(out)
+            if doubts == 0:
+                return
+            some, found = np.empty((len(given), doubts)), np.empty((len(out), doubts))
+            _move_doubts(out, given, some, False)
+        closely(some, t, found, setting)
+        settle(some, t, found, setting)
+        if only_doubts:
+            _move_doubts(out, out, found, True)
 
     return decide
 
 
+def _if_linked(first_pass: Part) -> Part:
+    @jitable
+    def roughly(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> bool:
+        if setting.program.estimator:
+            first_pass(given, t, out, setting)
+        return setting.program.estimator != 0
+
+    return roughly
+
+
+@jitable
+def _already_made(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> bool:
+    return True
+
+
 _share_closely = _sharer(enclose, tied)
-_resolve_indices = _of_doubts(_share_closely)
-by_index = _decider(_sharer(estimate, twins), _share_closely)
-by_chances = _decider(_chooser(estimate), _chooser(enclose))
-
-
-@kernel
-def by_index_in_doubt(given: np.ndarray, t: float, out: np.ndarray, setting: Setting) -> None:
-    _resolve_indices(given, t, out, setting)
-
+by_index = _decider(_if_linked(_sharer(estimate, twins)), _share_closely)
+by_index_in_doubt = _decider(_already_made, _share_closely)
+by_chances = _decider(_if_linked(_chooser(estimate)), _chooser(enclose))
 
 _ROWS = np.zeros((2, 2))
 _ANY_SETTING = Setting(Program(_ROWS.astype(np.int64), _ROWS, 0), 0, True, 0.0, True)

@@ -230,7 +230,8 @@ class UserChoice(UserRule):
         return Scores(forms.scorer(True), setting, even_ties=False)
 
     def rows(self) -> Rows:
-        setting = self._setting(certain=True)
+        setting = self.compiled.setting(True, first_pass.of_rows(self._program))
+        setting = deciding.decided_by(self._decide, setting)
         return Rows(forms.note_rows, forms.fill_by_chances, setting, forms.CHOICE_SCRATCH)
 
 
