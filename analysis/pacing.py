@@ -9,12 +9,13 @@ import numpy as np
 
 from banditproof.analysis.question import Question
 from banditproof.model import limits
-from banditproof.model.machines.layer import keeps_chances, magnify
+from banditproof.model.machines.layer import Layer, keeps_chances, magnify
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
 from banditproof.montecarlo import skipping, standings
+from banditproof.montecarlo.composed.sources import Source, source_for
 from banditproof.montecarlo.composed.stage import unrolled
 from banditproof.montecarlo.paths import Path, path_for
 from banditproof.montecarlo.simulate import simulate
@@ -28,8 +29,9 @@ _BETA_DRAW_SECONDS = 2e-8
 _PILOT_RUNS, _PILOT_SEED = 32, limits.SEED**2  # no user's seed, nor any stage's, is that large
 
 # Nanoseconds for one run's pull, beside what its rule declares.
-_COMPOSING_NS, _LAYER_NS = 0.2, 0.4
-_UNROLLED_ACT_NS, _LOOPED_ACT_NS = 0.5, 12  # for each arm, in a layer that changes chances
+_LAYER_NS = 0.2
+_UNROLLED_ACT_NS, _LOOPED_ACT_NS = 0.7, 12  # for each arm, in a layer that changes chances
+_TRUSTED_ACT_SHARE = 0.2  # of those, with few arms; such layers do little, and are not checked
 _PLAIN_NS, _PLAIN_LAYER_NS, _PLAIN_ARM_NS = 150, 50, 30
 _FLOATS_NS, _EXACT_ARM_NS = 400, 3000  # where the plain path asks the rule
 
@@ -44,15 +46,25 @@ def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float =
     if not (policy.shape and type(rule).scores is not Rule.scores):
         path, layers = path_for(policy, arms, horizon), policy.layers(arms, horizon)
         if path is Path.COMPOSED:
-            act = arms * (_UNROLLED_ACT_NS if unrolled(arms) else _LOOPED_ACT_NS)
-            acting = sum(layer.act is not keeps_chances for layer in layers)
-            nanoseconds += _COMPOSING_NS + _LAYER_NS * len(layers) + act * acting
+            tracked = source_for(rule, arms, layers) is Source.TRACKER
+            if tracked and (tracker := rule.tracker(magnify(layers))):
+                nanoseconds = tracker.nanoseconds
+            nanoseconds += sum(_layer_nanoseconds(layer, arms) for layer in layers)
         elif path is Path.PLAIN:
             period = max((layer.period for layer in layers), default=1)
             nanoseconds += _PLAIN_NS + _PLAIN_LAYER_NS * len(layers) + _PLAIN_ARM_NS * arms
             if magnify(layers) or not rule.recurrence(Floats()):
                 nanoseconds += _asking_nanoseconds(rule, arms, horizon) / period
     return max(horizon, 1) * 1e-9 * nanoseconds
+
+
+def _layer_nanoseconds(layer: Layer, arms: int) -> float:
+    """In a composed kernel."""
+    if layer.act is keeps_chances:
+        return _LAYER_NS
+    if not unrolled(arms):
+        return _LAYER_NS + _LOOPED_ACT_NS * arms
+    return _LAYER_NS + _UNROLLED_ACT_NS * arms * (_TRUSTED_ACT_SHARE if layer.trusted else 1)
 
 
 def _asking_nanoseconds(rule: Rule, arms: int, horizon: int) -> float:

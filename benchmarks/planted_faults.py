@@ -98,6 +98,26 @@ FAULTS = {
         "staged and True",
         kernels("batch(greedy, size=3)-2"),
     ),
+    "tape": Fault(
+        "montecarlo/tape.py",
+        "(newer, read(tape, _DRAFT + run), made + WORD)",
+        "(older, read(tape, _DRAFT + run), made + WORD)",
+        "tests/test_two_arms.py::test_the_counts_have_their_exact_law[ucb1-means2-200]",
+    ),
+    "tilted-tape": Fault(
+        "montecarlo/tape.py",
+        "(even, weight), (weight, odd)",
+        "(weight, odd), (even, weight)",
+        "tests/test_two_arms.py::"
+        "test_the_tape_gives_the_rewards_and_weights_of_their_definition[world0-None]",
+    ),
+    "tracker": Fault(
+        "model/policies/thompson/tracking.py",
+        "if params.fine:",
+        "if not params.fine:",
+        "tests/test_tracking.py::"
+        "test_chances_follow_the_definition_far_down_and_back[True-prior0-means0-1500]",
+    ),
     "composed": Fault(
         "montecarlo/composed/rule_stage.py",
         "data.period > 1 and (t + 1) % data.period == 0",

@@ -7,7 +7,7 @@ from banditproof.model.counts import Counts
 from banditproof.model.policy import Policy
 from banditproof.montecarlo import standings
 from banditproof.montecarlo.composed.player import ComposedPlayer
-from banditproof.montecarlo.composed.rule_stage import source_for
+from banditproof.montecarlo.composed.sources import Source, source_for
 from banditproof.montecarlo.contracts import Player
 from banditproof.montecarlo.plain import PlainPlayer
 from banditproof.montecarlo.several_arms import SeveralPlayer
@@ -26,7 +26,9 @@ def path_for(policy: Policy, arms: int, horizon: int) -> Path:
     rule, layers = policy.plan(arms, horizon), policy.layers(arms, horizon)
     if policy.shape and standings.pays(rule, arms, horizon):
         return Path.STANDINGS
-    if policy.shape and source_for(rule, arms, []):
+    source = source_for(rule, arms, []) if policy.shape else None
+    # On two arms rewards come from a tape, which the kernel for scores does not read.
+    if source and (arms > 2 or source in (Source.FIRST_CHANCES, Source.PAIR)):
         return Path.TUNED
     if all(layer.compiles for layer in layers) and source_for(rule, arms, layers):
         return Path.COMPOSED

@@ -16,6 +16,7 @@ from banditproof.montecarlo import rare_starts
 from banditproof.montecarlo.contracts import SUM_SLACK, Block, Slice
 from banditproof.montecarlo.failures import BAD_CHANCES
 from banditproof.montecarlo.lanes import LANES, choice_luck, next_luck, streams_of
+from banditproof.montecarlo.reward_words import WORD, Stretch
 from banditproof.montecarlo.watching import Watch
 
 _MOST_LANES, _MOST_NUMBERS = 2048, 2**22  # many runs at once share the cost of calling numpy
@@ -33,6 +34,7 @@ class Runs:
     weights: np.ndarray
     shares: np.ndarray  # of the pessimist
     watched: np.ndarray
+    stretch: Stretch | None = None  # of rewards, on two arms
 
 
 class PlainPlayer:
@@ -65,6 +67,8 @@ class PlainPlayer:
     def play(self, runs: Runs, block: Block, part: Slice) -> None:
         reported, tilt = 0, part.tilt
         for t in range(part.begin, part.end):
+            if self.arms == 2 and (t - block.first_pull) % WORD == 0:
+                runs.stretch = Stretch(runs.reward_keys, runs.means, self._pulls(runs))
             arm = self._choose(runs, block.seed, t)
             self._observe(runs, t, arm, self._rewards(runs, arm, tilt.depth))
             if reported < len(part.checkpoints) and part.checkpoints[reported] == t + 1:
@@ -108,7 +112,10 @@ class PlainPlayer:
         own = (arm, np.arange(len(arm)))
         wins, losses = (x[own].astype(np.int64) for x in self.machine.counts(runs.states))
         luck, mean = np.asarray(next_luck(runs.reward_keys, arm, wins + losses)), runs.means[own]
-        rewards = (luck < mean).astype(np.int64)
+        if runs.stretch:
+            rewards = runs.stretch.rewards(arm, self._pulls(runs)[own])
+        else:
+            rewards = (luck < mean).astype(np.int64)
         if depth:
             at = rare_starts.is_tilted(mean, runs.means.max(axis=0), wins + losses, depth)
             rewards[at], runs.weights[at], runs.shares[at] = rare_starts.tilted_pull(
@@ -126,9 +133,12 @@ class PlainPlayer:
             counts = (wins[0], losses[0], wins[1], losses[1])
             runs.watched = self.watch.update(runs.watched, counts, reward, self.watch.params)
 
+    def _pulls(self, runs: Runs) -> np.ndarray:
+        """Of each arm, since the start."""
+        return self.counts(runs).sum(axis=0, dtype=np.int64) - np.add(*self.start.arrays())
+
     def _regrets(self, runs: Runs) -> np.ndarray:
-        pulls = self.counts(runs).sum(axis=0, dtype=float) - np.add(*self.start.arrays())
-        return ((runs.means.max(axis=0) - runs.means) * pulls).sum(axis=0)
+        return ((runs.means.max(axis=0) - runs.means) * self._pulls(runs)).sum(axis=0)
 
 
 def _distinct_columns(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from banditproof.model.machines.shape import Shape
 from banditproof.model.numbers.real import LenientReal
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules import stateless
+from banditproof.model.rules.pairs import vectors_for
 from banditproof.model.rules.rule import Pair, Rule
 from banditproof.montecarlo import chunks, many_arms, two_arms
 from banditproof.montecarlo.contracts import Block, Slice
@@ -34,8 +35,9 @@ class TunedPlayer:
         if pair:
             pair = watched(pair, watch) if watch else pair
             staged = batch > 1 or not rule.trusted or together is not None
+            parts, vectors = (pair.chance, pair.advance, pair.tidy), vectors_for(rule)
             self.kernel = two_arms.two_arm_kernel(
-                pair.chance, pair.advance, pair.tidy, wrapper, staged, bool(watch), together
+                *parts, wrapper, staged, bool(watch), together, vectors
             )
             params, carry = pair.params, first_carry(pair, start)
             self.rows, self.counts_in = two_arms.ROWS + len(carry), two_arms.counts_in

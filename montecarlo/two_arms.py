@@ -1,25 +1,19 @@
 """The kernel for two arms: branch-free loops over runs, for each pull."""
 
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel, outlined
-from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
-from banditproof.model.compiled.randomness import crossed, subkey
+from banditproof.model.compiled.loops import each_lane, lanes_for
+from banditproof.model.compiled.primitives import read, read_tuple, where, write, write_tuple
+from banditproof.model.rules.contracts import PairCarry, PairCounts, RuleParams
+from banditproof.model.rules.pairs import after_pull, counts_of, with_counts
 from banditproof.model.rules.rule import Part, unchanged
-from banditproof.montecarlo import rare_starts
+from banditproof.montecarlo import tape
 from banditproof.montecarlo.contracts import Block, Slice
-from banditproof.montecarlo.lanes import (
-    FINE,
-    LANES,
-    STRIDE,
-    TIDY_EVERY,
-    next_luck,
-    next_reward,
-    open_streams,
-)
+from banditproof.montecarlo.lanes import FINE, LANES, STRIDE, TIDY_EVERY, choice_luck, open_streams
 from banditproof.montecarlo.shaped import (
     BAD_LENGTH,
     Setting,
@@ -30,89 +24,66 @@ from banditproof.montecarlo.shaped import (
     no_length,
 )
 
-# Where each part of the state begins. The counts come first. Each arm's next reward is drawn
-# ahead, so that the processor can overlap the hash with the policy's divisions.
-_MEANS, _NEXT, _CHANCE, _HELD, _TILT, _CHOSEN = (row * STRIDE for row in (4, 6, 8, 9, 12, 15))
-_TILTED_ARM = _TILT + 2 * STRIDE  # after the weight and the pessimist's share; -1 once it is over
-ROWS = 17  # the last two hold the chosen arm's counts; the rows of the carry follow them
-_CARRY = ROWS * STRIDE
-_TWO, _FOUR = (0.0, 0.0), (0.0, 0.0, 0.0, 0.0)
+# The state begins with a tape. Then come the four counts, the chance of arm 0, a commitment's three
+# rows, the reward, the chosen arm's two counts, and the carry.
+_COUNTS, _CHANCE, _HELD, _REWARD, _CHOSEN, _CARRY = (
+    (tape.ROWS + row) * STRIDE for row in (0, 4, 5, 8, 9, 11)
+)
+ROWS = _CARRY // STRIDE
+_FOUR = (0.0, 0.0, 0.0, 0.0)
 
 
 def counts_in(state: np.ndarray, arms: int) -> np.ndarray:
     """Wins and losses, each of shape (arms, lanes)."""
-    return state[: 4 * STRIDE].reshape(arms, 2, STRIDE).swapaxes(0, 1)
+    return state[_COUNTS:][: 4 * STRIDE].reshape(arms, 2, STRIDE).swapaxes(0, 1)
+
+
+class _Pull(NamedTuple):
+    """What all runs share at one pull."""
+
+    state: np.ndarray
+    choice_keys: np.ndarray
+    seed: np.uint64
+    t: int
+    setting: Setting
 
 
 @jitable
-def _open_runs(state: Any, keys: Any, runs: int, means: Any, origin: Any, cap: float) -> None:
-    for run in range(runs):
-        write_tuple(state, _MEANS + run, STRIDE, (means[0][run], means[1][run]))
-    for run in range(runs):
-        write_tuple(state, run, STRIDE, origin)
-        write_tuple(state, _HELD + run, STRIDE, (0.0, 0.0, cap))
-        first, second = read_tuple(state, _MEANS + run, STRIDE, _TWO)
-        state[_NEXT + run] = next_reward(keys[0, run], 0, origin[0] + origin[1], first)
-        state[_NEXT + STRIDE + run] = next_reward(keys[0, run], 1, origin[2] + origin[3], second)
-
-
-@outlined
-def _open_tilts(state: np.ndarray, runs: int, depth: float) -> None:
-    for run in range(runs):
-        first, second = read_tuple(state, _MEANS + run, STRIDE, _TWO)
-        best = max(first, second)
-        arm = where(rare_starts.is_tilted(best, best, 0.0, depth), 1.0 * (second > first), -1.0)
-        write_tuple(state, _TILT + run, STRIDE, (1.0, rare_starts.SHARE, arm))
-
-
-@outlined
-def _tilt_rewards(state: np.ndarray, keys: np.ndarray, runs: int, depth: float) -> None:
-    """Draw again the reward that each run is about to get from its tilted arm."""
-    waiting = 0
-    for run in range(runs):
-        waiting += state[_HELD + run] == state[_TILTED_ARM + run]
-    if not waiting:
-        return
-    for run in range(runs):
-        arm, counts = state[_HELD + run], read_tuple(state, run, STRIDE, _FOUR)
-        means = read_tuple(state, _MEANS + run, STRIDE, _TWO)
-        ahead = read_tuple(state, _NEXT + run, STRIDE, _TWO)
-        before = read_tuple(state, _TILT + run, STRIDE, (0.0, 0.0, 0.0))
-        second, tilted = arm == 1, arm == before[2]
-        (wins, losses), mean = (
-            where(second, counts[2:], counts[:2]),
-            where(second, means[1], means[0]),
-        )
-        reward, weight, share = rare_starts.tilted_pull(
-            next_luck(keys[0, run], second, wins + losses), mean, wins, losses, before[0], before[1]
-        )
-        goes_on = rare_starts.is_tilted(mean, mean, wins + losses + 1, depth)
-        after, fresh = (
-            (weight, share, where(goes_on, arm, -1.0)),
-            where(second, (ahead[0], reward), (reward, ahead[1])),
-        )
-        write_tuple(state, _TILT + run, STRIDE, where(tilted, after, before))
-        write_tuple(state, _NEXT + run, STRIDE, where(tilted, fresh, ahead))
-
-
-@outlined
-def _report(state: Any, runs: int, origin: Any, out: Any) -> None:
-    for run in range(runs):
-        counts = read_tuple(state, run, STRIDE, _FOUR)
-        lead = state[_MEANS + run] - state[_MEANS + STRIDE + run]
-        firsts = (counts[0] + counts[1]) - (origin[0] + origin[1])
-        seconds = (counts[2] + counts[3]) - (origin[2] + origin[3])
-        out[run] = abs(lead) * where(lead > 0, seconds, firsts)
-
-
-@jitable
-def _first(params: Any) -> Any:
+def _first(params: RuleParams) -> RuleParams:
     return params[0]
 
 
 @jitable
-def _itself(params: Any) -> Any:
+def _itself(params: RuleParams) -> RuleParams:
     return params
+
+
+@jitable
+def _run_state(state: np.ndarray, run: int, setting: Setting) -> tuple[PairCarry, PairCounts]:
+    carry = read_tuple(state, _CARRY + run, STRIDE, setting.carry)
+    return carry, read_tuple(state, _COUNTS + run, STRIDE, _FOUR)
+
+
+@jitable
+def _open_run(run: int, state: np.ndarray, origin: PairCounts, setting: Setting) -> None:
+    write_tuple(state, _COUNTS + run, STRIDE, (*origin, 0.0, 0.0, 0.0, setting.cap))
+    write_tuple(state, _CARRY + run, STRIDE, setting.carry)
+
+
+@jitable
+def _unanswered(state: np.ndarray, runs: int, batch: int) -> int:
+    """A run that needs its chance and got NaN, or FINE."""
+    failures = 0
+    for run in range(runs):
+        asked = (batch > 1) | (read(state, _HELD + STRIDE + run) == 0)
+        first = where(asked, read(state, _CHANCE + run), 0.0)
+        write(state, _CHANCE + run, first)
+        failures += first != first
+    if failures:
+        for run in range(runs):
+            if np.isnan(state[_CHANCE + run]):
+                return run
+    return FINE
 
 
 @cache
@@ -123,7 +94,8 @@ def two_arm_kernel(
     wrapper: tuple[Part | None, Part | None],
     staged: bool,
     watching: bool,
-    together: Part | None = None,
+    together: Part | None,
+    vectors: int,
 ) -> TunedKernel:
     """When `staged`, chances are stored before use: to last a batch, or to be checked.
 
@@ -137,112 +109,127 @@ def two_arm_kernel(
     unwatched = _first if watching else _itself
 
     @jitable
-    def read(state: Any, run: int, like: Any) -> Any:
-        return read_tuple(state, _CARRY + run, STRIDE, like), read_tuple(state, run, STRIDE, _FOUR)
+    def chance_of(run: int, pull: _Pull) -> float:
+        carry, counts = _run_state(pull.state, run, pull.setting)
+        return chance(carry, counts, float(pull.t), pull.setting.rule_params)
 
     @jitable
-    def one_by_one(state: Any, runs: int, t: float, like: Any, params: Any) -> None:
-        for run in range(runs):
-            carry, counts = read(state, run, like)
-            state[_CHANCE + run] = chance(carry, counts, t, params)
+    def store_chance(run: int, pull: _Pull) -> None:
+        write(pull.state, _CHANCE + run, chance_of(run, pull))
 
     @jitable
-    def all_at_once(state: Any, runs: int, t: float, like: Any, params: Any) -> None:
-        together(state, STRIDE, t, runs, state[_CHANCE:], unwatched(params))  # type: ignore[misc]
+    def one_by_one(pull: _Pull, runs: int) -> None:
+        each_lane(store_chance, runs, vectors, (pull,))
+
+    @jitable
+    def all_at_once(pull: _Pull, runs: int) -> None:
+        state, params = pull.state, unwatched(pull.setting.rule_params)
+        together(state[_COUNTS:], STRIDE, float(pull.t), runs, state[_CHANCE:], params)  # type: ignore[misc]
 
     find_chances = all_at_once if together else one_by_one
 
     @jitable
-    def stage(state: Any, runs: int, t: float, batch: int, like: Any, params: Any) -> int:
-        """Store each run's chance, and return a run that needs one and got NaN."""
-        find_chances(state, runs, t, like, params)
-        failures = 0
-        for run in range(runs):
-            asked = (batch > 1) | (state[_HELD + STRIDE + run] == 0)
-            first = state[_CHANCE + run] = where(asked, state[_CHANCE + run], 0.0)
-            failures += first != first
-        for run in range(runs if failures else 0):
-            if state[_CHANCE + run] != state[_CHANCE + run]:
-                return run
-        return FINE
+    def choose(run: int, pull: _Pull) -> tuple[float, float]:
+        """The arm and its reward."""
+        state = pull.state
+        first = read(state, _CHANCE + run) if staged else chance_of(run, pull)
+        luck = choice_luck(read(pull.choice_keys, run), pull.seed, pull.t)
+        arm = hold(state, _HELD + run, where(luck < first, 0.0, 1.0))
+        wins, losses = counts_of(read_tuple(state, _COUNTS + run, STRIDE, _FOUR), arm == 1)
+        return arm, where(tape.wins_next(state, run, arm == 1, wins + losses), 1.0, 0.0)
 
     @jitable
-    def pull(
-        state: Any, keys: Any, runs: int, t: float, key: Any, depth: float, setting: Setting
-    ) -> None:
-        like, params = setting.carry, setting.rule_params
-        for run in range(runs):
-            carry, counts = read(state, run, like)
-            first = state[_CHANCE + run] if staged else chance(carry, counts, t, params)
-            chosen = where(crossed(keys[1, run], key) < first, 0.0, 1.0)
-            state[_HELD + run] = hold(state, _HELD + run, chosen)
-        if depth:
-            _tilt_rewards(state, keys, runs, depth)
-        if measured:
-            for run in range(runs):
-                counts = read_tuple(state, run, STRIDE, _FOUR)
-                own = where(state[_HELD + run] == 1, counts[2:], counts[:2])
-                write_tuple(state, _CHOSEN + run, STRIDE, own)
-            caps = state[_HELD + 2 * STRIDE :]
-            measure(
-                state[_CHOSEN:], state[_CHOSEN + STRIDE :], t, runs, caps, setting.length_params
-            )
-        for run in range(runs):
-            carry, counts = read(state, run, like)
-            arm, ahead = state[_HELD + run], read_tuple(state, _NEXT + run, STRIDE, _TWO)
-            second = arm == 1
-            wins, losses = where(second, counts[2:], counts[:2])
-            reward = where(second, ahead[1], ahead[0])
-            won = reward == 1
-            settle(state, _HELD + run, arm, won, (wins, losses, t), setting.terms)
-            write_tuple(state, _CARRY + run, STRIDE, advance(carry, counts, second, reward, params))
-            pulled = wins + reward, losses + (1 - reward)
-            write_tuple(state, run, STRIDE, where(second, counts[:2] + pulled, pulled + counts[2:]))
-            mean = where(second, state[_MEANS + STRIDE + run], state[_MEANS + run])
-            fresh = next_reward(keys[0, run], second, np.int64(wins + losses) + 1, mean)
-            write_tuple(
-                state, _NEXT + run, STRIDE, where(second, (ahead[0], fresh), (fresh, ahead[1]))
-            )
+    def learn(run: int, pull: _Pull, arm: float, reward: float) -> None:
+        state, setting, second = pull.state, pull.setting, arm == 1
+        carry, counts = _run_state(state, run, setting)
+        wins, losses = counts_of(counts, second)
+        settle(state, _HELD + run, arm, reward == 1, (wins, losses, float(pull.t)), setting.terms)
+        carry = advance(carry, counts, second, reward, setting.rule_params)
+        write_tuple(state, _CARRY + run, STRIDE, carry)
+        counts = with_counts(counts, second, after_pull(counts, second, reward))
+        write_tuple(state, _COUNTS + run, STRIDE, counts)
+
+    @jitable
+    def first_half(run: int, pull: _Pull) -> None:
+        state, (arm, reward) = pull.state, choose(run, pull)
+        chosen = counts_of(read_tuple(state, _COUNTS + run, STRIDE, _FOUR), arm == 1)
+        write(state, _HELD + run, arm)
+        write_tuple(state, _REWARD + run, STRIDE, (reward, *chosen))
+
+    @jitable
+    def second_half(run: int, pull: _Pull) -> None:
+        learn(run, pull, read(pull.state, _HELD + run), read(pull.state, _REWARD + run))
+
+    @jitable
+    def whole_pull(run: int, pull: _Pull) -> None:
+        arm, reward = choose(run, pull)
+        learn(run, pull, arm, reward)
+
+    @jitable
+    def in_halves(pull: _Pull, runs: int) -> None:
+        each_lane(first_half, runs, vectors, (pull,))
+        state, params = pull.state, pull.setting.length_params
+        caps = state[_HELD + 2 * STRIDE :]
+        measure(state[_CHOSEN:], state[_CHOSEN + STRIDE :], float(pull.t), runs, caps, params)
+        each_lane(second_half, runs, vectors, (pull,))
+
+    @jitable
+    def in_one_pass(pull: _Pull, runs: int) -> None:
+        each_lane(whole_pull, runs, vectors, (pull,))
+
+    make_pull = in_halves if measured else in_one_pass
+
+    @jitable
+    def tidy_run(run: int, state: np.ndarray, setting: Setting) -> None:
+        carry, counts = _run_state(state, run, setting)
+        write_tuple(state, _CARRY + run, STRIDE, tidy(carry, counts, setting.rule_params))
+
+    @outlined
+    def make_pulls(
+        space: Space, block: Block, runs: int, begin: int, end: int, setting: Setting
+    ) -> int:
+        state, keys, failure = space
+        for t in range(begin, end):
+            if tidies and t % TIDY_EVERY == 0:
+                each_lane(tidy_run, runs, 1, (state, setting))
+            pull = _Pull(state, keys[1], block.seed, t, setting)
+            if staged and (t - block.first_pull) % setting.batch == 0:
+                find_chances(pull, runs)
+                failed = _unanswered(state, runs, setting.batch)
+                if failed != FINE:
+                    counts = read_tuple(state, _COUNTS + failed, STRIDE, _FOUR)
+                    failure[0, 0], failure[1, 0], failure[0, 1], failure[1, 1] = counts
+                    return failed
+            make_pull(pull, runs)
+            if measured and length_failed(state, _HELD, runs, t, failure):
+                return BAD_LENGTH
+        return FINE
 
     @kernel
     def simulate(space: Space, block: Block, part: Slice, setting: Setting) -> int:
-        (state, keys, failure), (seed, first_run, all_runs, start, first_pull, means) = space, block
+        (state, keys, _), (seed, first_run, all_runs, start, first_pull, means) = space, block
         checkpoints, regrets, tilt = part.checkpoints, part.values, part.tilt
-        batch, like, params = setting.batch, setting.carry, setting.rule_params
         origin = (start[0, 0], start[1, 0], start[0, 1], start[1, 1])
+        progress = tape.Progress(state[_COUNTS:], STRIDE, 2 * STRIDE, origin)
         for offset in range(0, all_runs, LANES):
-            runs, drawn = min(LANES, all_runs - offset), offset % means.shape[1]
-            if part.begin == first_pull:
-                open_streams(keys, seed, first_run + offset, runs)
-                _open_runs(
-                    state, keys, runs, (means[0, drawn:], means[1, drawn:]), origin, setting.cap
-                )
-                if tilt.depth:
-                    _open_tilts(state, runs, tilt.depth)
-                for run in range(runs):
-                    write_tuple(state, _CARRY + run, STRIDE, like)
-            reported = 0
-            for t in range(part.begin, part.end):
-                if tidies and t % TIDY_EVERY == 0:
-                    for run in range(runs):
-                        carry, counts = read(state, run, like)
-                        write_tuple(state, _CARRY + run, STRIDE, tidy(carry, counts, params))
-                if staged and (t - first_pull) % batch == 0:
-                    failed = stage(state, runs, float(t), batch, like, params)
-                    if failed != FINE:
-                        counts = read_tuple(state, failed, STRIDE, _FOUR)
-                        failure[0, 0], failure[1, 0], failure[0, 1], failure[1, 1] = counts
-                        return failed
-                pull(state, keys, runs, float(t), subkey(seed, -1 - t), tilt.depth, setting)
-                if measured and length_failed(state, _HELD, runs, t, failure):
-                    return BAD_LENGTH
-                if reported < len(checkpoints) and checkpoints[reported] == t + 1:
-                    _report(state, runs, origin, regrets[reported, offset:])
-                    if tilt.depth:
-                        values = regrets[reported, offset : offset + runs]
-                        rare_starts.weigh(values, state[_TILT:], tilt.centres[reported])
-                    for run in range(runs if watching else 0):
-                        regrets[reported, offset + run] = read(state, run, like)[0][-1]
+            runs, reported, t = min(LANES, all_runs - offset), 0, part.begin
+            if t == first_pull:
+                open_streams(keys, seed, first_run + offset, lanes_for(runs))
+                tape.open_tape(state, keys[0], means, offset % means.shape[1], runs, origin)
+                each_lane(_open_run, runs, 1, (state, origin, setting))
+            while t < part.end:
+                ready = tape.keep_wound(state, runs, progress, tilt.depth, t - first_pull)
+                due = checkpoints[reported] if reported < len(checkpoints) else part.end + 1
+                end = min(t + ready, due, part.end)
+                outcome, t = make_pulls(space, block, runs, t, end, setting), end
+                if outcome != FINE:
+                    return outcome
+                if t == due:
+                    values = regrets[reported, offset : offset + runs]
+                    tape.report(state, progress, tilt, reported, values)
+                    if watching:
+                        for run in range(runs):
+                            values[run] = _run_state(state, run, setting)[0][-1]
                     reported += 1
         return FINE
 

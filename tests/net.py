@@ -145,6 +145,7 @@ def _compiled():
         ("delay(batch(thompson, 2), 1)", 3),
         ("mix(thompson, 0.25)", 3),
         ("clip(thompson, 0.3)", 3),
+        ("mix(persistent(egreedy, cap=growing), 0.25)", 2),  # a layer that runs only in Python
     ]
     if not THOROUGH:
         some = [form.format(in_turn(PLAIN[:2], turn)) for turn, form in enumerate(FORMS)]

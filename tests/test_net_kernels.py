@@ -13,7 +13,7 @@ from banditproof.exact import planner, prices
 from banditproof.exact.paths.path import ExactJob
 from banditproof.model.numbers.systems import Floats
 from banditproof.montecarlo import paths, standings
-from banditproof.montecarlo.composed.rule_stage import Source, source_for
+from banditproof.montecarlo.composed.sources import Source, source_for
 from banditproof.montecarlo.skipping import can_skip, simulate_skipping
 
 FURTHER = {2: 40, 3: 10}  # more than a tile or a vector holds, on two arms

@@ -16,11 +16,13 @@ from banditproof.model.compiled.primitives import where
 from banditproof.model.errors import BanditError, TooLargeError
 from banditproof.model.machines.layer import Field, Kind, Layer
 from banditproof.model.numbers.real import Real
+from banditproof.model.policies.thompson import tracking
 from banditproof.model.policy import Policy
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import Decisions, Rule
 from banditproof.model.world import BetaPrior
+from banditproof.montecarlo.composed.sources import Source, source_for
 from banditproof.montecarlo.endings import simulated_endings
 from banditproof.montecarlo.paths import Path, path_for
 from banditproof.montecarlo.rare_starts import Tilt
@@ -52,6 +54,9 @@ SAME_RUNS = [
     ("clip(delay(thompson, 3), 0.1)", 2),
     ("persistent(mix(delay(burn_in(delay(egreedy, 2), 3), 4), 0.2), cap=2, add=1)", 3),
     ("temper(batch(egreedy(0.3, ties=first), 4), 0.7)", 5),
+    ("clip(batch(thompson, 2), 0.1)", 3),
+    ("temper(delay(thompson, 2), 0.5)", 5),
+    ("temper(egreedy(0.1), 0.5)", 2),
     *[(text, arms) for text in ("exp3", "elimination(0.1)") for arms in (2, 5) if THOROUGH],
 ]
 
@@ -72,7 +77,8 @@ def test_both_paths_make_the_same_runs_plain_or_tilted(text, arms):
 def test_every_path_meets_the_rewards_of_the_tuned_kernel():
     tuned, world = bp.thompson(), BetaPrior(((Fraction(1), Fraction(2)),) * 2)
     expected = simulated_endings(tuned, world, 40, 2100, 3, 1)
-    for policy in (bp.clip(bp.delay(tuned, 3), 0), in_python(tuned)):
+    drawing = [read_policy("discrete_thompson(points=4)")] if THOROUGH else []
+    for policy in (bp.clip(bp.delay(tuned, 3), 0), in_python(tuned), *drawing):
         found = simulated_endings(policy, world, 40, 2100, 3, 2)
         assert np.array_equal(found.means, expected.means)
         alike = found.wins + found.losses == expected.wins + expected.losses
@@ -98,7 +104,9 @@ def test_a_draw_stands_in_for_chances(text):
 
 
 def test_a_draw_does_not_stand_in_where_a_layer_needs_the_chances():
-    assert path_for(read_policy("mix(clip(thompson, 0.1), 0.1)"), 3, 9) is Path.PLAIN
+    policy = read_policy("mix(clip(thompson, 0.05), 0.1)")
+    assert source_for(policy.plan(3, 9), 3, policy.layers(3, 9)) is Source.TRACKER
+    assert path_for(policy, tracking.MOST_ARMS + 1, 9) is Path.PLAIN
 
 
 class Defined(Rule):
@@ -179,8 +187,8 @@ def test_a_faulty_layer_is_an_error(layer, message):
 
 
 def test_default_runs_allow_for_the_path():
-    texts = ("thompson", "mix(thompson, 0.1)", "clip(thompson, 0.1)")
-    tuned, composed, plain = (stepping_seconds(read_policy(text), 3, 1000) for text in texts)
+    texts = ("thompson", "mix(thompson, 0.1)", "clip(thompson, 0.01)")
+    tuned, composed, plain = (stepping_seconds(read_policy(text), 12, 1000) for text in texts)
     assert tuned < composed < plain / 100
 
 

@@ -33,6 +33,12 @@ class _ColumnType(types.Type):
         self.stride, self.fixed_length, self.bounded = stride, fixed_length, bounded
         super().__init__(name=f"Column({stride}, {fixed_length}, {bounded})")
 
+    @property
+    def local(self) -> bool:
+        """Such a column is never addressed by a variable, which would put it in memory that the
+        lanes of a vector share."""
+        return self.stride == 1
+
 
 register_model(_ColumnType)(lambda manager, kind: models.StructModel(manager, kind, _MEMBERS))
 for _name, _ in _MEMBERS:
@@ -80,7 +86,7 @@ def column(
 @intrinsic(prefer_literal=True)
 def local_column(_: Any, length: Any) -> Any:
     """A column of a constant length that is a local variable, so that it can stay in registers.
-    Nothing reads its faults."""
+    Its faults are in its own `fault[0]`."""
     if not isinstance(length, types.Literal):
         return None
     kind = _ColumnType(1, length.literal_value, False)
@@ -117,7 +123,14 @@ def _get(own: Any, at: Any) -> Any:
     if not (isinstance(own, _ColumnType) and isinstance(at, types.Integer)):
         return None
     stride = own.stride
-    return lambda own, at: own.data[_entry(own, at) * stride]
+
+    def get_local(own: Any, at: int) -> float:
+        entry, value = _entry(own, at), 0.0
+        for place in range(len(own)):
+            value = where(entry == place, own.data[place], value)
+        return value
+
+    return get_local if own.local else lambda own, at: own.data[_entry(own, at) * stride]
 
 
 @overload(operator.setitem, jit_options=_INLINE, strict=False)
@@ -136,4 +149,9 @@ def _set(own: Any, at: Any, value: Any) -> Any:
             )
         own.data[entry * stride] = number
 
-    return put
+    def put_local(own: Any, at: int, value: float) -> None:
+        entry = _entry(own, at)
+        for place in range(len(own)):
+            own.data[place] = where(entry == place, np.float64(value), own.data[place])
+
+    return put_local if own.local else put

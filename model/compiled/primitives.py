@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.kinds import Value
 
 
 def where(condition: Any, yes: Any, no: Any) -> Any:
@@ -48,7 +49,7 @@ def float_with(bits: np.uint64) -> float:
     return np.uint64(bits).view(np.float64)
 
 
-def as_integer(count: float) -> np.int64:
+def as_integer(count: Value) -> Value:
     """`np.int64(count)`, for a whole number from 0 to below 2^52."""
     return np.int64(count)
 
@@ -64,6 +65,34 @@ def _compiled_as_integer(count: types.Type) -> Callable[[float], np.int64]:
 def as_float(count: np.uint64) -> float:
     """`float(count)`, for a whole number from 0 to below 2^52."""
     return float_with(np.uint64(count) | bits_of(COUNTING)) - COUNTING
+
+
+def whole_sum(x: Value, y: Value) -> Value:
+    """x + y, for whole numbers. They add exactly, so a kernel may cancel (z - x) + x."""
+    return x + y
+
+
+@overload(whole_sum, jit_options={"forceinline": True, "fastmath": {"reassoc", "nsz"}})
+def _compiled_whole_sum(x: Value, y: Value) -> Value:
+    return whole_sum
+
+
+def assume(truth: bool) -> None:
+    """Tell the compiler what must be so."""
+    assert truth
+
+
+@intrinsic
+def _assume(_: Any, truth: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.assume(args[0])
+
+    return types.void(types.boolean), build
+
+
+@overload(assume, inline="always", strict=False)  # in a function of its own, LLVM would drop it
+def _compiled_assume(truth: Value) -> Value:
+    return lambda truth: _assume(truth)
 
 
 def element(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:

@@ -12,6 +12,9 @@ from banditproof.model.compiled.primitives import bits_of, float_with
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_ROMU, _MANTISSA = np.uint64(15241094284759029579), np.uint64(2**52 - 1)
+
+Burst = tuple[np.uint64, np.uint64]
 
 
 @jitable
@@ -43,7 +46,27 @@ def uniform(key: Any, counter: Any) -> float:
 def crossed(odd_key: Any, other_key: Any) -> float:
     """A uniform draw from two random keys, for a single multiplication.
 
-    Multiplying by an odd number permutes the 64-bit words, so each odd key turns a sequence of
-    independent keys into independent draws. Two odd keys give a random lattice of 2^64 pairs.
+    Multiplying by an odd number permutes the numbers modulo 2^52, so each odd key turns a sequence
+    of independent keys into independent draws. Two odd keys give a random lattice of 2^52 pairs.
     """
-    return _fraction(odd_key * other_key)
+    return float_with((odd_key * other_key & _MANTISSA) | bits_of(1.0)) - 1
+
+
+@jitable
+def rotated(bits: np.uint64, places: np.uint64) -> np.uint64:
+    """To the left, by 0 to 63 places."""
+    return (bits << places) | (bits >> ((np.uint64(64) - places) & np.uint64(63)))
+
+
+@jitable
+def burst(key: np.uint64, counter: int) -> Burst:
+    """The start of a short run of random words, which cost less than a hash each. It uses this
+    counter and the next."""
+    return subkey(key, counter), subkey(key, counter + 1)
+
+
+@jitable
+def next_burst(state: Burst) -> Burst:
+    """Overton's generator RomuDuoJr. The first of the two words is the one to use."""
+    word, hidden = state
+    return _ROMU * hidden, rotated(hidden - word, np.uint64(27))

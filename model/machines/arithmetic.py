@@ -131,6 +131,26 @@ def _compiled_normalise_powers(weights: Column, exponent: Value) -> Value:
     return with_one_power_fewer
 
 
+def normalise_roots(weights: Column, half: Value) -> None:
+    """`normalise_powers` for the power 1/2, which kernels find far sooner."""
+    normalise_powers(weights, half)
+
+
+@overload(normalise_roots, jit_options=_INLINE | {"_nrt": False}, strict=False)
+def _compiled_normalise_roots(weights: Column, half: Value) -> Value:
+    def by_square_roots(weights: Column, half: float) -> None:
+        if len(weights) == 2:  # times the larger root, they need only one
+            first, second = weights[0], weights[1]
+            between = np.sqrt(first * second)
+            weights[0], weights[1] = larger(first, between), larger(second, between)
+        else:
+            for arm in range(len(weights)):
+                weights[arm] = np.sqrt(weights[arm])
+        normalise(weights)
+
+    return by_square_roots
+
+
 @jitable
 def pulls_of(seen: Seen, arm: int) -> Value:
     return seen.wins[arm] + seen.losses[arm]

@@ -155,6 +155,9 @@ class Layer(NamedTuple):
     compiles: bool = True  # false if its functions are for Python alone
     blind: Blind = never_blind  # where it is, one call serves states that differ only in wins
     rename: Rename | None = None  # given only if it treats all arms alike
+    # True if it makes a distribution of any, keeps its fields in range and shows only possible
+    # pulls, so that kernels need not check. Python always checks.
+    trusted: bool = False
 
 
 class LayerPlan(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import where, whole_sum
 from banditproof.model.kinds import Value
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
@@ -20,7 +20,7 @@ _UNPULLED_INDEX = {"first": 2, "zero": 0}  # 2 beats every mean
 
 @jitable
 def _mean(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value]:
-    pulls = wins + losses
+    pulls = whole_sum(wins, losses)
     return (where(pulls > 0, wins / pulls, beliefs[0]),)
 
 

@@ -18,7 +18,7 @@ from numba.extending import overload
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import fused, jitable
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import where, whole_sum
 from banditproof.model.kinds import Value
 from banditproof.model.numbers.maths import entropy, exp, log, sqrt
 from banditproof.model.numbers.real import InexactError, Real
@@ -36,7 +36,7 @@ _CERTAIN = 10**9  # stands for the u of q = 1, which only an unpulled arm beats
 
 @jitable
 def _summary(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value, Value]:
-    pulls = wins + losses
+    pulls = whole_sum(wins, losses)
     mean = wins / pulls
     # Arms that have never lost tie whatever their pulls, which equal summaries make plain.
     return mean, entropy(mean), where((losses == 0) & (wins > 0), losses + 1, pulls)
@@ -141,7 +141,7 @@ def klucb(c: Number = 0, ties: str = "even") -> Policy:
         rounding_hides_ties=False,
         monotone=True,
         recovers=True,
-        effort=Effort(cell=4, move=1.7, pair=24, arm=11),
+        effort=Effort(cell=4, move=1.7, pair=11, arm=11),
         published=_bound,
         line=_line,
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from banditproof.model.compiled.jit import fused, jitable
-from banditproof.model.compiled.primitives import where
+from banditproof.model.compiled.primitives import where, whole_sum
 from banditproof.model.kinds import Value
 from banditproof.model.numbers.maths import log, sqrt
 from banditproof.model.policy import Policy, call_text
@@ -18,9 +18,9 @@ from banditproof.model.rules.ties import read_ties
 
 @jitable
 def _mean_and_spread(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value]:
-    pulls = wins + losses
+    pulls = whole_sum(wins, losses)
     share = 1 / pulls
-    return where(pulls > 0, wins * share, math.inf), where(pulls > 0, sqrt(share), pulls)
+    return where(pulls > 0, wins * share, math.inf), where(pulls > 0, share * sqrt(pulls), pulls)
 
 
 @jitable

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from banditproof.model import values
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.primitives import whole_sum
 from banditproof.model.kinds import Value
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.index_compiled import Index
@@ -15,7 +16,7 @@ from banditproof.model.values import BetaParameters
 def posterior(wins: Value, losses: Value, beliefs: Sequence[Value]) -> tuple[Value, Value, Value]:
     """The posterior mean, and its numerator and denominator in units of 1/scale."""
     alpha, size, scale = beliefs
-    top, bottom = wins * scale + alpha, (wins + losses) * scale + size
+    top, bottom = wins * scale + alpha, whole_sum(wins, losses) * scale + size
     return top / bottom, top, bottom
 
 

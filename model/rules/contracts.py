@@ -47,6 +47,39 @@ class TidyPair(Hashable, Protocol):
         """The same carry, in a form that floats can hold for a few more pulls."""
 
 
+class WornPair(Hashable, Protocol):
+    def __call__(self, carry: PairCarry, /) -> bool:
+        """Whether it must be tidied before its next chance."""
+
+
+class AdvanceTable(Hashable, Protocol):
+    def __call__(
+        self,
+        table: np.ndarray,
+        counts: np.ndarray,
+        arm: np.ndarray,
+        reward: np.ndarray,
+        runs: int,
+        params: RuleParams,
+        /,
+    ) -> None:
+        """Take each run's column of the table past one pull. `counts` are those before it: a row
+        of wins for each arm, then those of losses."""
+
+
+class FillFromTable(Hashable, Protocol):
+    def __call__(
+        self,
+        table: np.ndarray,
+        counts: np.ndarray,
+        runs: int,
+        chances: np.ndarray,
+        params: RuleParams,
+        /,
+    ) -> None:
+        """Fill chances[:, :runs]. It may also mend the table."""
+
+
 class FillFirstChances(Hashable, Protocol):
     def __call__(
         self,

@@ -220,6 +220,9 @@ class IndexRule(Rule):
     def pair(self) -> Pair | None:
         return Pair(*index_compiled.pair_parts(self._simulated), self._paired)
 
+    def fine_pair(self) -> Pair | None:
+        return Pair(*index_compiled.fine_pair_parts(self._simulated), self._paired)
+
     def rows(self) -> Rows | None:
         return Rows(*index_compiled.row_parts(self.index), self._paired)
 

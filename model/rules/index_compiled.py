@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
+from banditproof.model.compiled.primitives import assume, read_tuple, where, whole_sum, write_tuple
 from banditproof.model.rules.contracts import PairCarry, PairCounts, RuleParams, StateBlock
 from banditproof.model.rules.index_settling import Line
+from banditproof.model.rules.pairs import after_pull
 from banditproof.model.rules.rule import CHANCE, DOUBT, FREE_ROW, Effort, Part
 from banditproof.model.rules.ties import SLACK, lowest_tie
 
@@ -49,14 +50,11 @@ class Index(NamedTuple):
 
 @cache
 def _chooser(even_ties: bool, slack: float) -> Part:
-    tie = 0.5 if even_ties else 1.0
-
     @jitable
     def choose(first: float, second: float, explore: float) -> tuple[float, bool]:
         """The chance of arm 0, and whether the indices tied."""
-        keep = 1 - explore
         stands, rivalled = first >= lowest_tie(second, slack), second >= lowest_tie(first, slack)
-        leading = where(rivalled, explore / 2 + keep * tie, explore / 2 + keep)
+        leading = where(rivalled, 0.5, 1 - explore / 2) if even_ties else 1 - explore / 2
         trailing = where(rivalled, explore / 2, math.nan) if slack else explore / 2
         return where(stands, leading, trailing), stands == rivalled
 
@@ -84,12 +82,28 @@ def pair_parts(index: Index) -> tuple[Part, Part, Part]:
     def advance(
         carry: PairCarry, counts: PairCounts, second: bool, reward: float, params: RuleParams
     ) -> PairCarry:
-        wins = where(second, counts[2], counts[0]) + reward
-        losses = where(second, counts[3], counts[1]) + (1 - reward)
+        wins, losses = after_pull(counts, second, reward)
+        assume(whole_sum(wins, losses) > 0)  # so no summary need allow for an unpulled arm
         fresh = summary(wins, losses, where(second, params[1], params[0]))
         return where(second, carry[:length] + fresh, fresh + carry[length:])
 
     return begin, chance, advance
+
+
+@cache
+def fine_pair_parts(index: Index) -> tuple[Part, Part, Part]:
+    """Outside a tie, the smaller chance is half that of exploring."""
+    schedule, value, length = index.schedule, index.value, index.summary_length
+    (begin, _, advance), choose = pair_parts(index), _chooser(index.even_ties, index.slack)
+
+    @jitable
+    def signed_smaller(carry: PairCarry, counts: PairCounts, t: float, params: RuleParams) -> float:
+        explore, context = schedule(t, params[2])
+        first, second = carry[:length], carry[length:]
+        greedily = choose(value(first, second, context), value(second, first, context), 0.0)[0]
+        return where(greedily == 1, -(explore / 2), where(greedily == 0, explore / 2, greedily))
+
+    return begin, signed_smaller, advance
 
 
 @cache

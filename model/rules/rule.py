@@ -47,6 +47,7 @@ class Pair(NamedTuple):
     advance: contracts.AdvancePair
     params: RuleParams
     tidy: contracts.TidyPair = unchanged
+    worn: contracts.WornPair | None = None  # if given, it is tidied only then
 
 
 class FirstChances(NamedTuple):
@@ -135,6 +136,16 @@ class Standings(NamedTuple):
     size: int  # of a table
 
 
+class Tracker(NamedTuple):
+    """Any number of arms, for many runs: chances from a table that each pull updates."""
+
+    advance: contracts.AdvanceTable
+    fill: contracts.FillFromTable
+    params: RuleParams
+    begin: Callable[[np.ndarray], np.ndarray]  # from counts of shape (2, arms), one run's column
+    nanoseconds: float  # for a pull
+
+
 class Leaving(NamedTuple):
     """For skipping: how unlikely the rule is to leave one arm, the leader. Counts are for one
     run."""
@@ -150,7 +161,7 @@ class Effort(NamedTuple):
 
     cell: float = 1  # of a state on a tuned exact path, where the simplest rules have 1
     move: float = 1  # likewise in the general chain
-    pair: float = 0.8  # nanoseconds for a simulated pull of one of two arms
+    pair: float = 0.55  # nanoseconds for a simulated pull of one of two arms
     arm: float = 0.35  # nanoseconds for each arm's score, with more
     sparse: bool = False  # most arms have chance 0, so it reaches few of the states
     integrates: bool = False  # its `floats` are by quadrature, which costs more as t grows
@@ -270,8 +281,12 @@ class Rule(ABC):
         return None
 
     def fine_pair(self) -> Pair | None:
-        """A `Pair` as accurate as `fine_floats`, to be tidied before every choice. Its `chance` is
-        the smaller of the two, and is negative if that is arm 1's."""
+        """A `Pair` as accurate as `fine_floats`. Its `chance` is that of an arm whose rival has at
+        least 0.01, and is negative if that arm is arm 1."""
+        return None
+
+    def tracker(self, fine: bool) -> Tracker | None:
+        """If `fine`, even the smallest chance is accurate, or else `TINY`."""
         return None
 
     def first_chances(self) -> FirstChances | None:

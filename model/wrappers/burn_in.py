@@ -55,6 +55,7 @@ def burn_in(policy: PolicyLike, pulls: Number) -> Policy:
         use=Use.OVERRIDES,
         blind=always_blind,
         rename=names_no_arm,
+        trusted=True,
     )
     text, scheme = call_text(burn_in, inner, pulls=needed), inner.scheme
     if scheme and scheme.only_filters:

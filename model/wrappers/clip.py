@@ -56,6 +56,13 @@ def clip(policy: PolicyLike, low: Number) -> Policy:
                 f"give clip a low of at most 1/{arms}"
             )
         ranked = (Field(Kind.SCRATCH),) * arms
-        return Layer(_act, params=(floor,), fields=ranked, blind=always_blind, rename=names_no_arm)
+        return Layer(
+            _act,
+            params=(floor,),
+            fields=ranked,
+            blind=always_blind,
+            rename=names_no_arm,
+            trusted=True,
+        )
 
     return inner.filtered(call_text(clip, inner, low=floor), plan, _FILTER)

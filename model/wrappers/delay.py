@@ -51,6 +51,7 @@ def delay(policy: PolicyLike, pulls: Number) -> Policy:
             fields=queue,
             lag=len(queue),
             use=Use.OVERRIDES,
+            trusted=True,
             variety=lambda t: (2 * arms) ** min(t, late, 200),
             blind=always_blind,
             rename=_rename,

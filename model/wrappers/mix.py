@@ -30,7 +30,14 @@ def mix(policy: PolicyLike, share: Number) -> Policy:
 
     def plan(arms: int, horizon: int) -> Layer:
         params = (1 - even, even / arms)
-        return Layer(_act, params=params, use=Use.MIXES, blind=always_blind, rename=names_no_arm)
+        return Layer(
+            _act,
+            params=params,
+            use=Use.MIXES,
+            blind=always_blind,
+            rename=names_no_arm,
+            trusted=True,
+        )
 
     declared = Filter(rounding=2 * UNIT, relative_rounding=4 * UNIT)
     return inner.filtered(call_text(mix, inner, share=even), plan, declared)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from banditproof.model import limits, values
 from banditproof.model.compiled.jit import jitable
-from banditproof.model.machines.arithmetic import if_known, normalise_powers
+from banditproof.model.machines.arithmetic import if_known, normalise_powers, normalise_roots
 from banditproof.model.machines.layer import (
     Column,
     Layer,
@@ -28,6 +28,11 @@ def _act(chances: Column, state: Column, seen: Seen, params: Params) -> None:
 
 
 @jitable
+def _take_roots(chances: Column, state: Column, seen: Seen, params: Params) -> None:
+    normalise_roots(chances, params[0])
+
+
+@jitable
 def _act_on_known(chances: Column, state: Column, seen: Seen, params: Params) -> None:
     for arm in range(len(chances)):
         chances[arm] = if_known(chances[arm])
@@ -40,8 +45,8 @@ def _magnified_again(plan: LayerPlan) -> LayerPlan:
 
     def careful(arms: int, horizon: int) -> Layer:
         layer = plan(arms, horizon)
-        magnifies = layer.act is _act and layer.use is Use.MAGNIFIES
-        return layer._replace(act=_act_on_known) if magnifies else layer
+        magnifies = layer.act in (_act, _take_roots) and layer.use is Use.MAGNIFIES
+        return layer._replace(act=_act_on_known, trusted=False) if magnifies else layer
 
     return careful
 
@@ -63,7 +68,10 @@ def temper(policy: PolicyLike, power: Number, ramp: bool | str = False) -> Polic
         nothing = 0 * exponent
         params = (nothing, exponent / max(horizon, 1)) if rising else (exponent, nothing)
         use = Use.MAGNIFIES if magnifies else Use.ANYTHING
-        return Layer(_act, params=params, use=use, blind=always_blind, rename=names_no_arm)
+        layer = Layer(_act, params=params, use=use, blind=always_blind, rename=names_no_arm)
+        if 2 * exponent == 1 and not rising:  # the root of a chance below TINY is negligible
+            return layer._replace(act=_take_roots, trusted=True)
+        return layer
 
     text = call_text(temper, inner, power=exponent, ramp=rising)
     if magnifies:

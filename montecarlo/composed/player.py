@@ -1,18 +1,25 @@
 """The player of any machine whose layers compile."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba.core.errors import NumbaError
 
 from banditproof.model.compiled.columns import BAD_VALUE, LAST_ENTRY, NO_SUCH_ENTRY, UNBOUNDED
+from banditproof.model.compiled.loops import MOST_VECTORS, ONE_BY_ONE
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
-from banditproof.model.machines.layer import Kind, Layer, Params, keeps_chances
+from banditproof.model.machines.layer import Kind, Layer, Params, keeps_chances, magnify
 from banditproof.model.machines.machine import Machine
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
+from banditproof.model.rules.pairs import vectors_for
+from banditproof.model.rules.rule import Rule
+from banditproof.montecarlo import tape
 from banditproof.montecarlo.composed import rule_stage
-from banditproof.montecarlo.composed.kernel import Space, composed_kernel
+from banditproof.montecarlo.composed.kernel import Build, Inside, Space, composed_kernel
 from banditproof.montecarlo.composed.layer_stage import LayerCode, LayerData, layer_stage
+from banditproof.montecarlo.composed.rewards import Arms
 from banditproof.montecarlo.composed.stage import (
     BAD_SHOWING,
     NO_DISTRIBUTION,
@@ -44,34 +51,37 @@ class ComposedPlayer:
         self.policy, self.arms = policy, len(start.wins)
         self.rule = policy.plan(self.arms, horizon)
         machine = Machine(policy.layers(self.arms, horizon), start, horizon, Floats())
-        self.core = rule_stage.planned(self.rule, start, machine.layers)
-        stage, layers = self.core.stage, self.core.layers
-        fixed_arms = unrolled(self.arms)
-        for depth in reversed(range(len(layers))):
-            code = LayerCode.of(layers[depth], fixed_arms)
-            stage = layer_stage(code, stage, fixed_arms)
-        acts = any(layer.act is not keeps_chances for layer in layers)
-        self.kernel = composed_kernel(stage, fixed_arms, acts or not self.rule.trusted)
+        core, layers, self.rule_rows, self.rule_data = rule_stage.planned(
+            self.rule, start, machine.layers
+        )
+        stage, fixed_arms = core.stage, unrolled(self.arms)
+        for layer in reversed(layers):
+            stage = layer_stage(LayerCode.of(layer, fixed_arms), stage, fixed_arms)
+        build = _build_for(self.rule, layers, fixed_arms)
+        self.kernel = composed_kernel(stage, core.fill, core.finish, fixed_arms, build)
         self.layer_data = list(map(_shared_data, layers, machine.params))
+        self.tape_rows = tape.ROWS if self.arms == 2 else 0
         tallies = 1 + sum(layer.lag > 0 for layer in layers)
         self.rows = own_rows(self.arms) + self.arms + tallies * tally_rows(self.arms)
-        self.rows += self.core.rows + sum(len(layer.fields) for layer in layers)
-        self.span = slice_span(self.arms * (1 + len(layers)))
+        self.rows += self.tape_rows + self.rule_rows + sum(len(layer.fields) for layer in layers)
+        self.span = slice_span(self.arms * (1 + len(layers)) + self.rule_rows // self.arms)
 
     def space(self, block: Block) -> Space:
-        data: LayerData | rule_stage.RuleData
-        data = self.core.data._replace(rows=new_rows(self.core.rows))
+        rule_data = self.rule_data._replace(rows=new_rows(self.rule_rows))
         tally = new_rows(tally_rows(self.arms))
+        rule = Inside(rule_data, tally, sum(layer.lag for layer in self.layer_data))
+        data: LayerData | rule_stage.RuleData = rule_data
         for layer in reversed(self.layer_data):
             fields = new_rows(max(len(layer.starts), 1))  # a bad index falls on the first row
             data = layer._replace(fields=fields, inner_tally=tally, inner=data)
             if layer.lag:
                 tally = new_rows(tally_rows(self.arms))
-        own, means = new_rows(own_rows(self.arms)), new_rows(self.arms).reshape(-1, STRIDE)
-        return Space(own, new_keys(), np.zeros(1, np.int64), means, tally, data)
+        arms = Arms(new_rows(self.arms).reshape(-1, STRIDE), tally, new_rows(self.tape_rows))
+        own = new_rows(own_rows(self.arms))
+        return Space(own, new_keys(), np.zeros(1, np.int64), arms, data, rule)
 
     def counts(self, space: Space) -> np.ndarray:
-        return counts_in(space.tally)
+        return counts_in(space.arms.tally)
 
     def play(self, space: Space, block: Block, part: Slice) -> None:
         try:
@@ -85,15 +95,20 @@ class ComposedPlayer:
             cause = next(text for bit, text in _FAULTS.items() if faults & bit)
             raise BanditError(f"{self.policy} failed: {cause}")
         if failed != FINE:
-            tally, data = space.tally, space.data
-            while isinstance(data, LayerData):
-                tally, data = data.inner_tally, data.inner
-            raise rule_failure(self.rule, counts_in(tally)[:, :, failed])
+            raise rule_failure(self.rule, counts_in(space.rule.tally)[:, :, failed])
+
+
+def _build_for(rule: Rule, layers: Sequence[Layer], fixed_arms: int | None) -> Build:
+    doubted = any(layer.act is not keeps_chances and not layer.trusted for layer in layers)
+    vectors = vectors_for(rule) if fixed_arms else ONE_BY_ONE
+    if fixed_arms and doubted and magnify(layers):  # expect a logarithm and an exponential
+        vectors = MOST_VECTORS
+    return Build(doubted or not rule.trusted, not rule.trusted, vectors, halves=magnify(layers))
 
 
 def _shared_data(layer: Layer, params: Params) -> LayerData:
     """All but the arrays that each space has for itself."""
     starts = np.array([field.start for field in layer.fields], float)
     mosts = np.array([x.most if x.kind is Kind.WHOLE else UNBOUNDED for x in layer.fields], float)
-    bounded, no_rows = (mosts != UNBOUNDED).any(), np.empty(0)
+    bounded, no_rows = (mosts != UNBOUNDED).any() and not layer.trusted, np.empty(0)
     return LayerData(no_rows, starts, mosts if bounded else None, params, layer.lag, no_rows, None)

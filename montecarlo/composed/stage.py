@@ -1,7 +1,8 @@
 """What the stages of a composed kernel share.
 
-Each layer is a stage, which calls the stage inside it; the rule is the innermost. A stage's code
-follows from its functions alone. Its numbers and its arrays are data, so they compile nothing.
+Each layer is a stage, which calls the stage inside it; the rule is the innermost. A stage's
+functions are for one run, so that all the stages share one loop over the runs. Its code follows
+from its layer's functions alone. Its numbers and its arrays are data, so they compile nothing.
 """
 
 from collections.abc import Callable
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from banditproof.model.compiled.columns import column, no_fault
+from banditproof.model.compiled.columns import column
 from banditproof.model.compiled.jit import jitable, outlined
-from banditproof.model.compiled.primitives import read, where
+from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
 from banditproof.model.machines.arithmetic import pick
 from banditproof.model.machines.layer import Column, Seen
+from banditproof.model.rules.contracts import PairCounts
+from banditproof.model.rules.pairs import after_pull, with_counts
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo import run_rows
 from banditproof.montecarlo.lanes import STRIDE
@@ -30,6 +33,7 @@ ASKED, CHANCES = run_rows.ROWS * STRIDE, (run_rows.ROWS + 1) * STRIDE
 SHOWN_ARM, SHOWN_REWARD, COUNTS = 0, STRIDE, 2 * STRIDE
 # Bits of a fault, beside those of a column.
 NO_DISTRIBUTION, BAD_SHOWING = 2, 4
+WORN = 8  # no fault, but the rule's request to be tidied
 _MOST_UNROLLED_ARMS = 4
 
 
@@ -65,8 +69,14 @@ class Group(NamedTuple):
     start: np.ndarray  # and `first_pull`, as in `Block`
     first_pull: int
     arms: int
-    runs: int
+    runs: int  # with any padding, which repeats the last run
     pull: int  # the true t
+
+
+class Lane(NamedTuple):
+    group: Group
+    run: int
+    fault: Fault
 
 
 class Open(Protocol):
@@ -74,19 +84,28 @@ class Open(Protocol):
         """Put this stage, and those inside it, in their first state."""
 
 
+class Reaches(Protocol):
+    def __call__(self, data: Any, lane: Lane, tally: np.ndarray, t: int, asked: bool, /) -> bool:
+        """Whether the rule is asked, given whether this stage is."""
+
+
 class Decide(Protocol):
-    def __call__(self, data: Any, group: Group, tally: np.ndarray, t: int, asking: int, /) -> int:
-        """Fill the group's chances, having seen t pulls. That many runs are `asking`; unless all
-        are, the row ASKED says which. Returns FINE, or a run that asked a rule which failed."""
+    def __call__(
+        self, data: Any, lane: Lane, tally: np.ndarray, t: int, asked: bool, chances: Column, /
+    ) -> None:
+        """Fill the chances, having seen t pulls."""
 
 
 class Learn(Protocol):
-    def __call__(self, data: Any, group: Group, tally: np.ndarray, t: int, /) -> None:
-        """Observe the tally's latest pull, and then add it to the tally's counts."""
+    def __call__(
+        self, data: Any, lane: Lane, tally: np.ndarray, t: int, arm: float, reward: float, /
+    ) -> None:
+        """Observe a pull, and then add it to the tally's counts."""
 
 
 class Stage(NamedTuple):
     open: Open
+    reaches: Reaches
     decide: Decide
     learn: Learn
 
@@ -94,11 +113,25 @@ class Stage(NamedTuple):
 class ByArm(NamedTuple):
     """Code for tables with a row for each arm."""
 
-    column_of: Part  # (rows, where the table begins, group, run, fault) -> `Column`
-    seen_by: Part  # (tally, group, run, t, fault) -> `Seen`
+    column_of: Part  # (rows, where the table begins, lane) -> `Column`
+    seen_by: Part  # (tally, lane, t) -> `Seen`
     entry: Part  # (a column, an arm as a float) -> its entry
     is_arm: Part  # (a float, group)
-    count: Part  # (tally, group, run) adds the latest pull to the counts
+    count: Part  # (tally, lane, arm, reward) adds a pull to the counts
+
+
+@jitable
+def paired_counts(tally: np.ndarray, run: int) -> PairCounts:
+    four = (0.0, 0.0, 0.0, 0.0)
+    wins, other_wins, losses, other_losses = read_tuple(tally, COUNTS + run, STRIDE, four)
+    return wins, losses, other_wins, other_losses
+
+
+@jitable
+def _count_of_two(tally: np.ndarray, lane: Lane, arm: float, reward: float) -> None:
+    before = paired_counts(tally, lane.run)
+    after = with_counts(before, arm == 1, after_pull(before, arm == 1, reward))
+    write_tuple(tally, COUNTS + lane.run, STRIDE, (after[0], after[2], after[1], after[3]))
 
 
 @cached
@@ -107,13 +140,13 @@ def by_arm(fixed_arms: int | None) -> ByArm:
     few, two = fixed_arms is not None, fixed_arms == 2
 
     @jitable
-    def column_of(table: np.ndarray, at: int, group: Group, run: int, fault: Fault) -> Column:
-        return column(table, at + run, STRIDE, fixed_arms, group.arms, fault, None)
+    def column_of(table: np.ndarray, at: int, lane: Lane) -> Column:
+        return column(table, at + lane.run, STRIDE, fixed_arms, lane.group.arms, lane.fault, None)
 
     @jitable
-    def seen_by(tally: np.ndarray, group: Group, run: int, t: int, fault: Fault) -> Seen:
-        wins = column_of(tally, COUNTS, group, run, fault)
-        return Seen(wins, column_of(tally, COUNTS + len(wins) * STRIDE, group, run, fault), t)
+    def seen_by(tally: np.ndarray, lane: Lane, t: int) -> Seen:
+        wins = column_of(tally, COUNTS, lane)
+        return Seen(wins, column_of(tally, COUNTS + len(wins) * STRIDE, lane), t)
 
     @jitable
     def entry(values: Column, arm: float) -> float:
@@ -126,9 +159,8 @@ def by_arm(fixed_arms: int | None) -> ByArm:
         return (number >= 0) & (number < group.arms) & (number == np.floor(number))
 
     @jitable
-    def count(tally: np.ndarray, group: Group, run: int) -> None:
-        wins, losses, _ = seen_by(tally, group, run, 0, no_fault())
-        pulled, reward = read(tally, SHOWN_ARM + run), read(tally, SHOWN_REWARD + run)
+    def count(tally: np.ndarray, lane: Lane, pulled: float, reward: float) -> None:
+        wins, losses, _ = seen_by(tally, lane, 0)
         if few:
             for arm in range(len(wins)):
                 wins[arm] += where(pulled == arm, reward, 0.0)
@@ -137,7 +169,7 @@ def by_arm(fixed_arms: int | None) -> ByArm:
             wins[int(pulled)] += reward
             losses[int(pulled)] += 1 - reward
 
-    return ByArm(column_of, seen_by, entry, is_arm, count)
+    return ByArm(column_of, seen_by, entry, is_arm, _count_of_two if two else count)
 
 
 @outlined

@@ -26,6 +26,7 @@ from banditproof.model.policies.thompson import (
     settling,
     subsets,
     sums,
+    tracking,
 )
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
@@ -42,6 +43,7 @@ from banditproof.model.rules.rule import (
     Several,
     SmallChances,
     Standings,
+    Tracker,
     pulls_made,
 )
 from banditproof.model.rules.settling import Settling
@@ -69,7 +71,7 @@ class _Thompson(Rule):
 
     @property
     def effort(self) -> Effort:
-        return Effort(cell=1.4, move=1.3, pair=0.9, arm=7, integrates=True)
+        return Effort(cell=1.4, move=1.3, pair=0.65, arm=7, integrates=True)
 
     @property
     def classic(self) -> Classic | None:
@@ -148,6 +150,11 @@ class _Thompson(Rule):
 
     def fine_pair(self) -> Pair | None:
         return fine.pair(self._in_floats) if self._in_floats else None
+
+    def tracker(self, fine: bool) -> Tracker | None:
+        return (
+            tracking.tracker(self.priors, fine) if len(self.priors) <= tracking.MOST_ARMS else None
+        )
 
     def rows(self) -> Rows | None:
         return sums.rows(self.priors, self.horizon)

@@ -6,9 +6,10 @@ h = B(a + c, b + d) / (B(a, b) B(c, d)). Raising a, b, c or d by one changes g b
 
 The carry is (base, offset, h, depth). g = base + offset, with the base 0 or 1, so that a chance
 near 1 keeps its small steps. In floats h is stored times 2^(400 depth), so that it can return
-from below the smallest float.
+from below the smallest float. It is then still so small that its steps do nothing to g.
 """
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +17,7 @@ import numpy as np
 from flint import arb
 
 from banditproof.model.compiled.double_floats import Double, split
-from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.jit import fused, jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, add_exactly
 from banditproof.model.numbers.beta_exact import (
@@ -34,6 +35,8 @@ from banditproof.model.values import BetaParameters
 
 _BITS = 400
 SCALE = 2.0**_BITS
+# h is scaled up below 2^-750, and down above 2^-340. Eight pulls move it by less than 2^250.
+_SINKING_BITS, _RISING_BITS = 750, 340
 
 
 def accuracy(priors: tuple[BetaParameters, ...], pulls: np.ndarray) -> Accuracy:
@@ -53,7 +56,7 @@ def pair(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Pair:
     with numbers.working():
         if isinstance(numbers, Floats):
             h = overlap(a, b, c, d)
-            depth = max(0, int(-float(h.log_base(2)) // _BITS))
+            depth = max(0, math.ceil((-float(h.log_base(2)) - _SINKING_BITS) / _BITS))
             scaled = float(h * arb(2) ** (_BITS * depth))
             start = (0.0, first_chance(priors)[0], scaled, float(depth))
             return Pair(begin, _chance, advance, (tuple(map(float, (a, b, c, d))), start), tidy)
@@ -69,7 +72,7 @@ def _chance(carry: PairCarry, counts: PairCounts, t: Any, params: RuleParams) ->
     return carry[1] + carry[0]
 
 
-@jitable
+@fused
 def advance(
     carry: PairCarry, counts: PairCounts, second: Any, reward: Any, params: RuleParams
 ) -> PairCarry:
@@ -80,7 +83,7 @@ def advance(
     first_raised, second_raised = where(won, a, b), where(won, c, d)
     own, size = where(second, c + d, a + b), (a + b) + (c + d)
     unit = h / (where(second, second_raised, first_raised) * size)
-    signed = where(depth == 0, where(second == won, -size, size), 0)
+    signed = where(second == won, -size, size)
     return base, offset + unit * signed, unit * ((first_raised + second_raised) * own), depth
 
 
@@ -88,7 +91,7 @@ def advance(
 def tidy(carry: PairCarry, counts: PairCounts, params: RuleParams) -> PairCarry:
     base, offset, h, depth = carry
     nearest = where(base + offset > 0.5, 1.0, 0.0)
-    sink, rise = h < 1 / SCALE, (h > 1) & (depth > 0)
+    sink, rise = h < 2.0**-_SINKING_BITS, (h > 2.0**-_RISING_BITS) & (depth > 0)
     return (
         nearest,
         offset + (base - nearest),
