@@ -210,8 +210,8 @@ FAULTS = {
     ),
     "estimates": Fault(
         "model/tracing/estimates.py",
-        "(same & (error",
-        "(same | (error",
+        "(error == 0) | (same & (error",
+        "(error == 0) | (same | (error",
         "tests/test_first_pass.py::test_estimates_hold_the_chances[tenths]",
     ),
     "users-rows": Fault(

@@ -125,7 +125,7 @@ def worst_share_of_the_allowance(text, error):
 FILTERS = [
     *(f"clip(listed, {low})" for low in (0.1, 1e-9, Fraction(1, 3))),
     *(f"mix(listed, {share})" for share in (0.1, 1e-9, 0.9)),
-    *(f"temper(listed, {power})" for power in (1.1, 30, 0.9, 0.3, 0.01, "7, ramp=true")),
+    *(f"temper(listed, {power})" for power in (1.1, 30, 0.9, 0.5, 0.3, 0.01, "7, ramp=true")),
     "burn_in(listed, 5)",
     "temper(clip(listed, 1e-30), 0.3)",
     "temper(mix(listed, 1e-30), 0.3)",
