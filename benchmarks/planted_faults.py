@@ -70,8 +70,8 @@ FAULTS = {
     ),
     "standings": Fault(
         "montecarlo/standings_kernel.py",
-        "step = where(luck.uniform < explore, _EXPLORES, step)",
-        "step = where(luck.uniform < explore * 0.95, _EXPLORES, step)",
+        "step = where(luck.uniform < explore, EXPLORES, step)",
+        "step = where(luck.uniform < explore * 0.95, EXPLORES, step)",
         standings("test_the_pulls_have_their_exact_distribution[egreedy(0.3)]"),
     ),
     "ceilings": Fault(

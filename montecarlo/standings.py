@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from banditproof.model.compiled.loops import MOST_VECTORS, ONE_BY_ONE, lanes_for
 from banditproof.model.compiled.vectors import aligned_zeros, padded
 from banditproof.model.counts import Counts
 from banditproof.model.machines.shape import Shape
@@ -13,9 +14,10 @@ from banditproof.model.world import FixedMeans, World
 from banditproof.montecarlo import chunks
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.failures import length_failure, rule_failure
+from banditproof.montecarlo.hands import RECORD, ROWS, Space, counts_in
 from banditproof.montecarlo.lanes import FINE, LANES, STRIDE
 from banditproof.montecarlo.shaped import BAD_LENGTH, Wrapping
-from banditproof.montecarlo.standings_kernel import RECORD, ROWS, Space, counts_in, standings_kernel
+from banditproof.montecarlo.standings_kernel import standings_kernel
 
 _CACHED_FLOATS, _MOST_FLOATS = 600_000, 2**22  # of a group, and of a space
 _SLICE_NANOSECONDS = 1e8
@@ -84,7 +86,8 @@ class StandingsPlayer:
         self.group = min(wanted, _power_of_two(_CACHED_FLOATS // self.rows))
         self.lanes = min(LANES, _power_of_two(_MOST_FLOATS // self.rows))
         self.span = math.ceil(_SLICE_NANOSECONDS / self.lanes / nanoseconds(rule, arms, horizon))
-        self.kernel = standings_kernel(*form[:6], self.wrapping.parts, batched)
+        vectors = MOST_VECTORS if self.group >= lanes_for(1) else ONE_BY_ONE
+        self.kernel = standings_kernel(*form[:6], self.wrapping.parts, batched, vectors)
         self.setting = self.wrapping.setting(form.params, form.blank)
 
     def space(self, block: Block) -> Space:
