@@ -1,4 +1,4 @@
-"""Which path steps a policy. Only what the policy and its rule declare decides it."""
+"""Which path steps a policy. What the policy and its rule declare decides which can."""
 
 from enum import Enum
 from typing import Any
@@ -22,9 +22,10 @@ class Path(Enum):
     PLAIN = "its definition, in Python"
 
 
-def path_for(policy: Policy, arms: int, horizon: int) -> Path:
+def path_for(policy: Policy, arms: int, horizon: int, contested: float = 0) -> Path:
+    """`contested` is as `standings.contested_pulls` counts them."""
     rule, layers = policy.plan(arms, horizon), policy.layers(arms, horizon)
-    if policy.shape and standings.pays(rule, arms, horizon):
+    if policy.shape and standings.pays(rule, arms, horizon, contested):
         return Path.STANDINGS
     source = source_for(rule, arms, []) if policy.shape else None
     # On two arms rewards come from a tape, which the kernel for scores does not read.
@@ -35,9 +36,11 @@ def path_for(policy: Policy, arms: int, horizon: int) -> Path:
     return Path.PLAIN
 
 
-def player_for(policy: Policy, start: Counts, horizon: int, watch: Watch | None) -> Player[Any]:
+def player_for(
+    policy: Policy, start: Counts, horizon: int, watch: Watch | None, contested: float = 0
+) -> Player[Any]:
     arms = len(start.wins)
-    path = path_for(policy, arms, horizon)
+    path = path_for(policy, arms, horizon, contested)
     if path is Path.STANDINGS and policy.shape:
         return standings.StandingsPlayer(policy.plan(arms, horizon), policy.shape, arms, horizon)
     if path is Path.TUNED and policy.shape:

@@ -14,6 +14,7 @@ from banditproof.montecarlo.driver import Blocks, Going, Measured, Simulation
 from banditproof.montecarlo.lanes import LANES
 from banditproof.montecarlo.paths import player_for
 from banditproof.montecarlo.rare_starts import Tilt
+from banditproof.montecarlo.standings import contested_pulls
 from banditproof.montecarlo.watching import Watch
 from banditproof.montecarlo.worlds import keys_of, means_of_runs
 
@@ -63,7 +64,8 @@ class Stepper:
         self.key, self.world_key = keys_of(seed)
         horizon = int(self.checkpoints[-1])
         self.pulls = horizon - self.start.t
-        self.players = [player_for(policy, self.start, horizon, watch) for policy in policies]
+        contested = contested_pulls(self.world, horizon)
+        self.players = [player_for(x, self.start, horizon, watch, contested) for x in policies]
         self.tilts = tilts or [Tilt.none(len(checkpoints))] * len(policies)
         self.span = min(player.span for player in self.players)
 

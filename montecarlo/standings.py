@@ -22,7 +22,7 @@ from banditproof.montecarlo.standings_kernel import standings_kernel
 _CACHED_FLOATS, _MOST_FLOATS = 600_000, 2**22  # of a group, and of a space
 _SLICE_NANOSECONDS = 1e8
 _CHOOSING_NS = 2  # for a pull when every arm is scored, beside the scores
-_CHUNKED_SHARE = 0.55
+_CHUNKED_SHARE, _MARGIN = 0.55, 0.22
 
 
 def scoring_nanoseconds(rule: Rule, arms: int) -> float:
@@ -41,7 +41,7 @@ def _without_standings(rule: Rule, arms: int) -> float:
 
 def tuned_nanoseconds(rule: Rule, arms: int, horizon: int, contested: float) -> float:
     """Of a pull on three or more arms, on the kernel that a policy with a shape gets."""
-    if pays(rule, arms, horizon):
+    if pays(rule, arms, horizon, contested):
         return nanoseconds(rule, arms, horizon, contested)
     return _without_standings(rule, arms)
 
@@ -64,11 +64,14 @@ def contested_pulls(world: World, horizon: int) -> float:
     return 2 * math.log(horizon + 2) * float(inverse_kls.sum())
 
 
-def pays(rule: Rule, arms: int, horizon: int) -> bool:
-    """Whatever the means."""
+def pays(rule: Rule, arms: int, horizon: int, contested: float) -> bool:
+    """Even if every pull is contested; and with a margin on those that are known to be, since
+    scores get cheaper as counts grow and contests do not."""
     if arms == 2 or not rule.standings_cost():
         return False
-    return nanoseconds(rule, arms, horizon) < _without_standings(rule, arms)
+    worst, likely = (nanoseconds(rule, arms, horizon, x) for x in (math.inf, contested))
+    margin = _MARGIN * (likely - nanoseconds(rule, arms, horizon, 0))
+    return max(worst, likely + margin) < _without_standings(rule, arms)
 
 
 class StandingsPlayer:

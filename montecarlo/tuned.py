@@ -4,16 +4,14 @@ import numpy as np
 
 from banditproof.model.counts import Counts
 from banditproof.model.machines.shape import Shape
-from banditproof.model.numbers.real import LenientReal
-from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules import stateless
 from banditproof.model.rules.pairs import vectors_for
 from banditproof.model.rules.rule import Pair, Rule
 from banditproof.montecarlo import chunks, many_arms, two_arms
 from banditproof.montecarlo.contracts import Block, Slice
-from banditproof.montecarlo.failures import gave_nan, rule_failure
+from banditproof.montecarlo.failures import length_failure, rule_failure
 from banditproof.montecarlo.lanes import FINE, LANES, first_carry, new_keys, new_rows, slice_span
-from banditproof.montecarlo.shaped import BAD_LENGTH, Setting, Space
+from banditproof.montecarlo.shaped import BAD_LENGTH, Space, Wrapping
 from banditproof.montecarlo.watching import Watch, watched
 
 
@@ -21,11 +19,8 @@ class TunedPlayer:
     lanes = LANES
 
     def __init__(self, rule: Rule, shape: Shape, start: Counts, watch: Watch | None) -> None:
-        self.rule, self.arms, (batch, commitment) = rule, len(start.wins), shape
-        self.span = slice_span(self.arms)
-        self.length = commitment.length if commitment else None
-        self.measure = measure = self.length.measure() if self.length else None
-        wrapper = (commitment.after if commitment else None, measure.lengths if measure else None)
+        self.rule, self.arms, self.wrapping = rule, len(start.wins), Wrapping(shape)
+        self.span, wrapper = slice_span(self.arms), self.wrapping.parts
         pair, together = rule.pair() if self.arms == 2 else None, None
         if self.arms == 2 and (at_once := rule.first_chances()):
             pair, together = (
@@ -34,7 +29,7 @@ class TunedPlayer:
             )
         if pair:
             pair = watched(pair, watch) if watch else pair
-            staged = batch > 1 or not rule.trusted or together is not None
+            staged = shape.batch > 1 or not rule.trusted or together is not None
             parts, vectors = (pair.chance, pair.advance, pair.tidy), vectors_for(rule)
             self.kernel = two_arms.two_arm_kernel(
                 *parts, wrapper, staged, bool(watch), together, vectors
@@ -55,8 +50,7 @@ class TunedPlayer:
                 many_arms.rows_needed(self.arms, scores),
                 many_arms.counts_in,
             )
-        cap, terms = (commitment.cap, commitment.terms) if commitment else (0.0, (0.0, 0.0))
-        self.setting = Setting(batch, cap, terms, measure.params if measure else (), params, carry)
+        self.setting = self.wrapping.setting(params, carry)
 
     def space(self, block: Block) -> Space:
         return Space(new_rows(self.rows), new_keys(), np.zeros((2, self.arms)))
@@ -66,12 +60,7 @@ class TunedPlayer:
 
     def play(self, space: Space, block: Block, part: Slice) -> None:
         outcome = self.kernel(space, block, part, self.setting)
-        if outcome == FINE:
-            return
-        if outcome != BAD_LENGTH:
+        if outcome == BAD_LENGTH and self.wrapping.length:
+            raise length_failure(self.wrapping.length, space.failure)
+        if outcome != FINE:
             raise rule_failure(self.rule, space.failure)
-        assert self.length
-        (wins, t), (losses, _) = space.failure[:, :2].astype(int).tolist()
-        with Floats().working():
-            self.length.exact(wins, losses, t, LenientReal)  # Python can usually say what is wrong
-        raise gave_nan(self.length.name, f"wins {wins}, losses {losses}, t = {t}")

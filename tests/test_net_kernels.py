@@ -75,7 +75,7 @@ def test_skipping(text, arms):
 @pytest.mark.parametrize("text", ["thompson", "egreedy", "ucb1"])
 @pytest.mark.heavy
 def test_standings(text, monkeypatch):
-    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: True)
+    monkeypatch.setattr(standings, "pays", lambda *job: True)
     policy = net.read(text)
     for world, truth in net.worlds(text, 3):
         check_simulation(policy, world, truth)

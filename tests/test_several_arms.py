@@ -54,7 +54,7 @@ def test_the_pulls_have_their_exact_distribution(text):
 )
 @pytest.mark.heavy
 def test_thompsons_chances_keep_their_digits(text, arms, horizon, monkeypatch):
-    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: False)
+    monkeypatch.setattr(standings, "pays", lambda *job: False)
     start = Counts((1, 0, 2, 0, 0)[:arms], (0, 3, 1, 0, 0)[:arms])
     (wins, losses), space = played(text, fixed(*MEANS[:arms]), horizon, 6, start)
     rule = read_policy(text).plan(arms, horizon)

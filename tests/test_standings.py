@@ -34,7 +34,7 @@ RARE_WINS = fixed(*[0.01, 0.02, 0.0, 0.02] * 9, 0.01)
 
 
 def force(monkeypatch, pays):
-    monkeypatch.setattr(standings, "pays", lambda rule, arms, horizon: pays)
+    monkeypatch.setattr(standings, "pays", lambda *job: pays)
 
 
 @pytest.fixture
@@ -312,3 +312,13 @@ def test_a_users_index_that_fails_at_one_t_is_an_error(always):
 
     with pytest.raises(bp.BanditError, match="the rule fragile failed"):
         simulate([as_policy(fragile)], SPREAD, [600], 4)
+
+
+def test_a_few_close_arms_are_all_scored():
+    def path(*means):
+        contested = standings.contested_pulls(fixed(*means), 10_000)
+        return path_for(bp.thompson(), len(means), 10_000, contested)
+
+    assert path(*[arm / 10 for arm in range(10)]) is Path.STANDINGS
+    assert path(*[0.01] * 9, 0.011) is Path.TUNED
+    assert path(*[0.01] * 99, 0.011) is Path.STANDINGS
