@@ -64,7 +64,8 @@ class ComposedPlayer:
         tallies = 1 + sum(layer.lag > 0 for layer in layers)
         self.rows = own_rows(self.arms) + self.arms + tallies * tally_rows(self.arms)
         self.rows += self.tape_rows + self.rule_rows + sum(len(layer.fields) for layer in layers)
-        self.span = slice_span(self.arms * (1 + len(layers)) + self.rule_rows // self.arms)
+        steps = 1 if self.arms == 2 else self.arms + self.rule_rows // self.arms
+        self.span = slice_span(steps * (1 + len(layers)))
 
     def space(self, block: Block) -> Space:
         rule_data = self.rule_data._replace(rows=new_rows(self.rule_rows))
