@@ -94,7 +94,7 @@ FAULTS = {
     ),
     "two-arms": Fault(
         "montecarlo/two_arms.py",
-        "staged and (t - first_pull) % batch == 0",
+        "staged and (t - block.first_pull) % setting.batch == 0",
         "staged and True",
         kernels("batch(greedy, size=3)-2"),
     ),
