@@ -90,7 +90,7 @@ FAULTS = {
         "model/policies/thompson/grid.py",
         "1e-200, 1e140",
         "1e-200, math.inf",
-        standings("test_thompsons_rows_keep_their_digits[strong]"),
+        standings("test_heights_come_back_from_far_below_the_smallest_float"),
     ),
     "two-arms": Fault(
         "montecarlo/two_arms.py",

@@ -145,26 +145,28 @@ def test_against_scoring_every_arm(text, world, horizon, monkeypatch):
     assert stats.ks_2samp(regrets(True, 0), regrets(False, 1), method="asymp").pvalue > ALARM
 
 
-@pytest.mark.parametrize(
-    ("text", "means", "horizon"),
-    [
-        ("thompson", (0.5, 0.45, 0.49, 0.1), 300_000),
-        ("thompson([(3000, 1), (2100, 2900), (1, 1), (0.3, 40)])", (0, 1, 0.2, 0.5), 9000),
-    ],
-    ids=["long", "strong"],
-)
+def check_rows(table, layout):
+    levels, shapes = table[grid.X :][: grid.LEVELS], table[layout.shapes :]
+    for arm in range(layout.arms):
+        node = 0 if arm == table[grid.LEADER] else layout.leaves + arm
+        wanted = special.betainc(*shapes[3 * arm : 3 * arm + 2], levels)
+        assert np.abs(table[grid.row_at(node) :][: grid.LEVELS] - wanted).max() < 1e-11
+
+
 @pytest.mark.heavy
-def test_thompsons_rows_keep_their_digits(text, means, horizon, always):
-    """The second has heights that sink far below the smallest float, and come back."""
-    _, space = played(text, fixed(*means), horizon, 8)
-    layout = grid.Layout.of(len(means))
+def test_thompsons_rows_keep_their_digits(always):
+    _, space = played("thompson", fixed(0.5, 0.45, 0.49, 0.1), 300_000, 8)
     for table in space.tables[0, :8]:
-        levels, shapes = table[grid.X :][: grid.LEVELS], table[layout.shapes :]
-        for arm in range(len(means)):
-            node = 0 if arm == table[grid.LEADER] else layout.leaves + arm
-            row = table[grid.row_at(node) :][: grid.LEVELS]
-            wanted = special.betainc(*shapes[3 * arm : 3 * arm + 2], levels)
-            assert np.abs(row - wanted).max() < 1e-11
+        check_rows(table, grid.Layout.of(4))
+
+
+@pytest.mark.heavy
+def test_heights_come_back_from_far_below_the_smallest_float(always):
+    """A row catches up by all its wins, and then all its losses."""
+    _, space = played("thompson", fixed(0.5, 0.45, 0.49), 1, 1)
+    table, layout = space.tables[0, 0], grid.Layout.of(3)
+    njit(lambda table, layout: grid.grow(table, 1, 3001.0, 3001.0, layout))(table, layout)
+    check_rows(table, layout)
 
 
 @njit
