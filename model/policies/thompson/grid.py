@@ -96,6 +96,7 @@ def _find_heights(table: np.ndarray, a: float, b: float, at: int) -> None:
 
 @jitable
 def _renew_above(table: np.ndarray, node: int) -> None:
+    """The leader's row has no products above it."""
     row = load_wide(table, row_at(node))
     while node > 1:
         row = floored(row * load_wide(table, row_at(node ^ 1)))
@@ -143,7 +144,7 @@ def grow(table: np.ndarray, arm: int, new_a: float, new_b: float, layout: Layout
             growth = 1.0
     write_tuple(table, layout.shapes + 3 * arm, 1, (new_a, new_b, growth))
     store(table, row_at(node), floored(below))
-    _renew_above(table, layout.leaves + arm)  # needless for the leader, but cheaper than a branch
+    _renew_above(table, node)
     top_a, top_b, _ = shape_of(table, int(read(table, LEADER)), layout)
     if new_a + new_b > top_a + top_b:
         _promote(table, arm, layout)
