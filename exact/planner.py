@@ -35,6 +35,8 @@ PATHS: list[Path] = [
 
 
 def path_for(job: ExactJob) -> Path:
+    if not job.world.steady:  # the others read the means once
+        return PATHS[-1]
     return next(path for path in PATHS if path.supports(job))
 
 

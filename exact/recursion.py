@@ -29,7 +29,7 @@ def move(
     """`states` must include all in which the arm's `chance` is not 0."""
     flow = stage.mass[states] * chance[states]
     wins, losses = stage.wins[arm][states], stage.losses[arm][states]
-    return Move(states, flow, *world.outcome_chances(arm, wins, losses, numbers))
+    return Move(states, flow, *world.at(stage.t).outcome_chances(arm, wins, losses, numbers))
 
 
 class Cut(NamedTuple):

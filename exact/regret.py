@@ -40,13 +40,15 @@ def exact_regret(
     start: Counts | None = None,
 ) -> ExactCurve:
     """Regret is the sum over pulls of gap times chance, or under a prior of E[best] less reward."""
-    fixed = isinstance(world, FixedMeans)
+    first = start.t if start else 0
+    fixed = isinstance(world.at(first), FixedMeans)
     now = world.after(start or Counts.none(world.arms))
     with numbers.working():
         best = None if fixed else now.best_mean(numbers)
         pulls = follow(policy, world, horizon, numbers, threads, start)
-        if isinstance(world, FixedMeans):
-            terms = losses = (pulls.arm_chances * world.gaps(numbers)).sum(axis=1)
+        if fixed:
+            gaps = _gaps(world, range(first, horizon), numbers)
+            terms = losses = (pulls.arm_chances * gaps).sum(axis=1)
         else:
             terms, losses = pulls.rewards, np.array([best]) - pulls.rewards
         regret = _running(losses, numbers)
@@ -57,7 +59,6 @@ def exact_regret(
             regret += numbers.array([arb(0, (doubt * gap * 2).abs_upper()) for doubt in doubts])
         if not isinstance(numbers, Floats):
             return ExactCurve(regret, pulls.arm_chances, doubtful)
-    first = start.t if start else 0
     relative, misplaced = allowance(policy, world, horizon, pulls.trace, first)
     best_error = expected_largest(now.priors).error if isinstance(now, BetaPrior) else 0.0
     # Each gap is rounded, multiplied and added.
@@ -74,6 +75,16 @@ def exact_regret(
         low -= _running(MARGIN * gap * pulls.strayed[:, 1 - best_arm], numbers)
     most = np.maximum(np.arange(len(regret)) * gap * (1 + 4 * UNIT), regret)
     return ExactCurve(regret, pulls.arm_chances, doubtful, low.clip(0), np.minimum(high, most))
+
+
+def _gaps(world: World, pulls: range, numbers: NumberSystem) -> np.ndarray:
+    """A row for each pull, or one for all."""
+    rows = []
+    for t in pulls[:1] if world.steady else pulls:
+        present = world.at(t)
+        assert isinstance(present, FixedMeans)
+        rows.append(present.gaps(numbers))
+    return np.array(rows, numbers.dtype).reshape(-1, world.arms)
 
 
 def _running(terms: np.ndarray, numbers: NumberSystem) -> Any:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -24,6 +24,11 @@ from banditproof.model.values import BetaParameters
 @dataclass(frozen=True)
 class World(ABC):
     names: Names = field(default=(), kw_only=True)
+    steady: ClassVar[bool] = True  # the means are the same at every pull
+
+    def at(self, t: int) -> "World":
+        """The steady world that pull t meets. One that is not steady must give fixed means."""
+        return self
 
     def unnamed(self) -> Self:
         return replace(self, names=())

@@ -34,6 +34,7 @@ class Runs:
     weights: np.ndarray
     shares: np.ndarray  # of the pessimist
     watched: np.ndarray
+    regrets: np.ndarray  # summed pull by pull, where the counts do not tell them
     stretch: Stretch | None = None  # of rewards, on two arms
 
 
@@ -59,6 +60,7 @@ class PlainPlayer:
             weights=np.ones(block.runs),
             shares=np.full(block.runs, rare_starts.SHARE),
             watched=np.zeros(block.runs),
+            regrets=np.zeros(block.runs),
         )
 
     def counts(self, runs: Runs) -> np.ndarray:
@@ -70,7 +72,7 @@ class PlainPlayer:
             if self.arms == 2 and (t - block.first_pull) % WORD == 0:
                 runs.stretch = Stretch(runs.reward_keys, runs.means, self._pulls(runs))
             arm = self._choose(runs, block.seed, t)
-            self._observe(runs, t, arm, self._rewards(runs, arm, tilt.depth))
+            self._observe(runs, t, arm, self._rewards(runs, t, arm, tilt.depth))
             if reported < len(part.checkpoints) and part.checkpoints[reported] == t + 1:
                 values = runs.watched if self.watch else self._regrets(runs)
                 if tilt.depth:
@@ -108,7 +110,7 @@ class PlainPlayer:
             luck = choice_luck(runs.choice_keys, seed, np.int64(t))
         return (sums[:-1] <= luck).sum(axis=0)
 
-    def _rewards(self, runs: Runs, arm: np.ndarray, depth: float) -> np.ndarray:
+    def _rewards(self, runs: Runs, t: int, arm: np.ndarray, depth: float) -> np.ndarray:
         own = (arm, np.arange(len(arm)))
         wins, losses = (x[own].astype(np.int64) for x in self.machine.counts(runs.states))
         luck, mean = np.asarray(next_luck(runs.reward_keys, arm, wins + losses)), runs.means[own]

@@ -12,6 +12,7 @@ from banditproof.model.world import World
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.driver import Blocks, Going, Measured, Simulation
 from banditproof.montecarlo.lanes import LANES
+from banditproof.montecarlo.moving_means import MovingPlayer
 from banditproof.montecarlo.paths import player_for
 from banditproof.montecarlo.rare_starts import Tilt
 from banditproof.montecarlo.standings import contested_pulls
@@ -65,7 +66,12 @@ class Stepper:
         horizon = int(self.checkpoints[-1])
         self.pulls = horizon - self.start.t
         contested = contested_pulls(self.world, horizon)
-        self.players = [player_for(x, self.start, horizon, watch, contested) for x in policies]
+        self.players = [
+            player_for(policy, self.start, horizon, watch, contested)
+            if world.steady
+            else MovingPlayer(policy, self.start, horizon, watch, world)
+            for policy in policies
+        ]
         self.tilts = tilts or [Tilt.none(len(checkpoints))] * len(policies)
         self.span = min(player.span for player in self.players)
 

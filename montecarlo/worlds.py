@@ -20,8 +20,8 @@ def keys_of(seed: int) -> tuple[np.uint64, np.uint64]:
 
 def means_of_runs(world: World, seed: Any, first_run: int, runs: int) -> np.ndarray:
     """Shape (arms, runs), or one group's worth if all runs are alike."""
-    if isinstance(world, FixedMeans):
-        return np.repeat(world.in_floats[:, None], LANES, axis=1)
+    if isinstance(first := world.at(0), FixedMeans):
+        return np.repeat(first.in_floats[:, None], LANES, axis=1)
     assert isinstance(world, BetaPrior)
     means, scratch = np.empty((world.arms, runs)), np.zeros((beta_draws.SCRATCH_ROWS + 1, runs))
     _draw(world.in_floats, seed, first_run, np.empty(runs, np.uint64), means, scratch)
