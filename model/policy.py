@@ -10,6 +10,7 @@ from typing import Any
 
 from banditproof.model import limits, values
 from banditproof.model.errors import BanditError, TooLargeError
+from banditproof.model.kinds import Unread
 from banditproof.model.machines.layer import Layer, LayerPlan
 from banditproof.model.machines.scheme import Filter, Scheme
 from banditproof.model.machines.shape import Shape
@@ -129,7 +130,7 @@ def _remade(recipe: Callable[[], Policy], reducible: bool) -> Policy:
 PolicyLike = Policy | Callable[..., Policy]
 
 
-def _hint(maker: Any) -> str:
+def _hint(maker: Unread) -> str:
     if hasattr(maker, "user_rule"):
         return f"; only {', '.join(maker.user_rule.supplied)} are filled in for a rule"
     ours = str(getattr(maker, "__module__", "")).startswith("banditproof.")
@@ -147,7 +148,7 @@ def as_made(maker: Callable[..., Any]) -> Any:
     return maker()
 
 
-def as_policy(given: Any) -> Policy:
+def as_policy(given: Unread) -> Policy:
     given = as_made(given) if callable(given) else given
     given = given.as_policy() if hasattr(given, "as_policy") else given
     if not isinstance(given, Policy):
@@ -155,7 +156,7 @@ def as_policy(given: Any) -> Policy:
     return given
 
 
-def call_text(maker: Callable[..., Any], /, *inner: Policy, **arguments: Any) -> CallText:
+def call_text(maker: Callable[..., Any], /, *inner: Policy, **arguments: Unread) -> CallText:
     """The policy text for a call of `maker`, without the arguments that have their default."""
     parameters = inspect.signature(maker).parameters
     parts = [policy.text for policy in inner] + [
@@ -168,7 +169,7 @@ def call_text(maker: Callable[..., Any], /, *inner: Policy, **arguments: Any) ->
     return text
 
 
-def _text(value: Any) -> str:
+def _text(value: Unread) -> str:
     if isinstance(value, str):
         return f'"{value}"'
     if isinstance(value, bool):

@@ -5,7 +5,7 @@ those of arm 0. Only a box of each block is kept.
 """
 
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Flows(NamedTuple):
 
 
 @outlined
-def shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float]:
+def shrink(masses: np.ndarray, length: int, droppable: float) -> tuple[int, int, float]:
     """The range left when each end gives up at most `droppable`, and the mass given up."""
     start, end, head, tail = 0, length, 0.0, 0.0
     while start < end and head + masses[start] <= droppable:
@@ -50,7 +50,7 @@ def shrink(masses: Any, length: int, droppable: float) -> tuple[int, int, float]
 
 
 @jitable
-def summed(masses: Any) -> float:
+def summed(masses: np.ndarray) -> float:
     sums, whole = spread(0.0), len(masses) & -WIDTH
     for at in range(0, whole, WIDTH):
         sums = sums + load(masses, at)
@@ -68,7 +68,7 @@ def contested(first: float, second: float, as_first_row: float) -> float:
 
 
 @jitable
-def arrival(weights: Any, wins: int, pulls: int) -> tuple[float, float, float]:
+def arrival(weights: tuple[float, ...], wins: int, pulls: int) -> tuple[float, float, float]:
     """For an arm with these counts: the chances of the win and of the loss that lead here, and
     of a win next. Each is (weight + slope * count) / (both weights + slope * pulls)."""
     win, lose, size, slope = weights

@@ -1,7 +1,7 @@
 """Near ties on the tuned paths: listed as they are met, and checked exactly afterwards."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,10 +10,20 @@ from banditproof.model.compiled.jit import outlined
 from banditproof.model.rules.contracts import StateBlock
 from banditproof.model.rules.rule import CHANCE, DOUBT, Rule
 
+Done = TypeVar("Done")
+# Columns of a list of doubts: each arm's wins and pulls, the chance of arm 0 as used, and mass.
+_WINS, _PULLS, _USED, _MASS, _COLUMNS = 0, 2, 4, 5, 6
+NO_DOUBTS = np.empty((0, _COLUMNS))
+
 
 @outlined
 def note_doubts(
-    doubts: Any, block: StateBlock, wins: int, flows: Any, scratch: Any, negligible: float
+    doubts: np.ndarray,
+    block: StateBlock,
+    wins: int,
+    flows: tuple[np.ndarray, ...],
+    scratch: np.ndarray,
+    negligible: float,
 ) -> float:
     """List the doubtful states of a row, and return the doubted mass of those not worth listing.
 
@@ -29,16 +39,17 @@ def note_doubts(
         doubts[0, 0] += 1
         if doubts[0, 0] < len(doubts):
             entry = doubts[int(doubts[0, 0])]
-            entry[0], entry[1], entry[2], entry[3] = least + column, wins, pulls, other_pulls
-            entry[4], entry[5] = scratch[CHANCE, column], mass
+            entry[_WINS], entry[_WINS + 1] = least + column, wins
+            entry[_PULLS], entry[_PULLS + 1] = pulls, other_pulls
+            entry[_USED], entry[_MASS] = scratch[CHANCE, column], mass
     return unlisted
 
 
-def with_doubts(space: Space, attempt: Callable[[np.ndarray], Any]) -> tuple[Any, np.ndarray]:
+def with_doubts(space: Space, attempt: Callable[[np.ndarray], Done]) -> tuple[Done, np.ndarray]:
     """The result of `attempt(list)`, repeated if the list was too short, and what it listed."""
     found = 0
     while True:
-        doubts = space.zeros("doubts", 6 * (found + 1)).reshape(-1, 6)
+        doubts = space.zeros("doubts", _COLUMNS * (found + 1)).reshape(-1, _COLUMNS)
         doubts[0, 0] = 0
         result = attempt(doubts)
         if (found := int(doubts[0, 0])) < len(doubts):
@@ -50,8 +61,8 @@ def settle(rule: Rule, doubts: np.ndarray, totals: np.ndarray, first: int, uses:
     at pull `first`, and each decision's chances are drawn from `uses` times."""
     if not len(doubts):
         return
-    states, used, mass = doubts[:, :4].astype(np.int64), doubts[:, 4], doubts[:, 5]
-    wins, pulls = states.T[:2], states.T[2:]
+    wins, pulls = (doubts[:, at : at + 2].T.astype(np.int64) for at in (_WINS, _PULLS))
+    used, mass = doubts[:, _USED], doubts[:, _MASS]
     times = pulls.sum(axis=0)
     order = np.argsort(times, kind="stable")
     for at in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):

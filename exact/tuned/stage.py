@@ -21,7 +21,7 @@ from banditproof.exact.tuned.batch_step import (
     DecisionSpace,
 )
 from banditproof.exact.tuned.blocks import CONTESTED, FIRST_ARM, REWARD, SECOND_ARM, TOTALS, Space
-from banditproof.exact.tuned.doubts import with_doubts
+from banditproof.exact.tuned.doubts import NO_DOUBTS, with_doubts
 from banditproof.model import memory
 from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditproof.model.counts import Counts
@@ -121,7 +121,7 @@ class BlockStage:
 
             return with_doubts(self.space, attempt)[1]
 
-        doubts = [np.empty((0, 6)), *workers.map(decide, slices(self.blocks, 8))]
+        doubts = [NO_DOUBTS, *workers.map(decide, slices(self.blocks, 8))]
         return sums.sum(axis=0), np.concatenate(doubts)
 
 

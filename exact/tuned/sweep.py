@@ -11,9 +11,10 @@ import numpy as np
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import tile
 from banditproof.exact.tuned.blocks import EMPTY, TOTALS, Flows, Space
-from banditproof.exact.tuned.doubts import settle, with_doubts
+from banditproof.exact.tuned.doubts import NO_DOUBTS, settle, with_doubts
 from banditproof.exact.tuned.thrift import Thrift
 from banditproof.exact.tuned.tile import ALONG, UP
+from banditproof.exact.tuned.tile_records import Bandit, Frame, Log, TileSpace
 from banditproof.model import memory
 from banditproof.model.compiled.vectors import WIDTH, aligned_zeros, padded
 from banditproof.model.counts import Counts
@@ -85,7 +86,7 @@ class Sweep:
         assert rows is not None
         self.rule, self.plan, self.start, self.pulls = rule, plan, start, horizon - start.t
         self.kernel = tile.tile_kernel(rows.open, rows.fill, plan.stays, plan.slots > 1)
-        self.model = ((world.weights(0), world.weights(1)), rows.params)
+        self.bandit = Bandit((world.weights(0), world.weights(1)), rows.params)
         self.droppable = droppable_mass(world, self.pulls, numbers) / np.arange(1, self.pulls + 1)
         self.thrift, self.scratch = thrift, rows.scratch
         self.space = Space()
@@ -100,7 +101,7 @@ class Sweep:
         """`watch` is a pull from which on to show each block, and the function to show it to."""
         self.since = watch[0] if watch else self.pulls
         totals = np.zeros((self.pulls + ALONG + UP, TOTALS))
-        doubts = [np.empty((0, 6))]
+        doubts = [NO_DOUBTS]
         # A tile is named by its first block's pulls since the start, and waits with its two edges.
         waiting: dict[tuple[int, int], list[_Edge]] = defaultdict(_no_flows)
         wave = [((0, 0), _no_flows())] if self.pulls else []
@@ -158,7 +159,7 @@ class Sweep:
         since, logged = self.since - sum(place), np.tile(EMPTY, (UP, ALONG, 1))
         watched = min(ALONG * UP, ALONG * max(self.pulls - self.since, 0)) * (since < ALONG + UP)
         log = self.space.zeros("log", 2 * watched * slots * size + 1)
-        space = (
+        space = TileSpace(
             self.space.zeros("frames", (1 + ALONG) * slots * size),
             leaving,
             aligned_zeros(tile.WORK_ROWS, pitch),
@@ -166,13 +167,13 @@ class Sweep:
             np.empty(1 + ALONG, np.int64),
             totals,
             doubts,
-            (since, log, logged),
+            Log(since, log, logged),
         )
         corner = (wins[0] + losses[0] + place[0], wins[1] + losses[1] + place[1])
-        frame, cells = (top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
+        frame, cells = Frame(top, left, stride, size, slots), (edges[0].cells, edges[1].cells)
         thrift, ledger = self.thrift, None
         droppable = thrift.droppable(sum(place)) if thrift else self.droppable[sum(place) :]
-        along, end = self.kernel(corner, boxes, cells, frame, space, (*self.model, seed), droppable)
+        along, end = self.kernel(corner, boxes, cells, frame, space, self.bandit, seed, droppable)
         if thrift and thrift.retires:
             along, end, ledger = thrift.retire(corner, every, leaving, totals)
         edges = [

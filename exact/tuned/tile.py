@@ -9,7 +9,6 @@ made at pull t. Cells outside a flow's box are always zero.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -27,9 +26,11 @@ from banditproof.exact.tuned.blocks import (
     shrink,
 )
 from banditproof.exact.tuned.doubts import note_doubts
+from banditproof.exact.tuned.tile_records import Bandit, Frame, TileSpace
 from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.primitives import write_tuple
 from banditproof.model.compiled.vectors import WIDTH, load, padded, prefetch, spread, store, total
+from banditproof.model.kinds import Value
 from banditproof.model.rules.contracts import StateBlock
 from banditproof.model.rules.rule import CHANCE, Part
 
@@ -42,7 +43,13 @@ _WIN, _LOSE, _MEAN, _COLUMN_MASS, _RELEASED, _ROW_MASS, _FIRST_ROW, WORK_ROWS = 
 
 @outlined
 def _exchange(
-    frames: Any, origin: int, frame: Any, box: Any, cells: Any, at: int, outward: Any
+    frames: np.ndarray,
+    origin: int,
+    frame: Frame,
+    box: np.ndarray,
+    cells: np.ndarray,
+    at: int,
+    outward: np.bool_,
 ) -> int:
     """Copy a flow's box in from packed `cells`, or move it out to them."""
     top, left, stride, size, slots = frame
@@ -60,20 +67,23 @@ def _exchange(
 
 
 @outlined
-def _clear(frames: Any, corner: int, frame: Any, rows: int, columns: int, kept: Any) -> None:
+def _clear(
+    frames: np.ndarray, corner: int, frame: Frame, rows: int, columns: int, kept: tuple[int, ...]
+) -> None:
     """Zero the cells of a block that lie outside the box `kept`."""
-    for slot in range(frame[4]):
-        place = corner + slot * frame[3]
+    first_row, end_row, first_column, end_column = kept
+    for slot in range(frame.slots):
+        place = corner + slot * frame.size
         for row in range(rows):
-            if row < kept[0] or row >= kept[1]:
+            if row < first_row or row >= end_row:
                 for column in range(0, columns, WIDTH):
                     store(frames, place + column, spread(0.0))
             else:
-                for column in range(kept[2], 0, -WIDTH):
+                for column in range(first_column, 0, -WIDTH):
                     store(frames, place + column - WIDTH, spread(0.0))
-                for column in range(kept[3], columns, WIDTH):
+                for column in range(end_column, columns, WIDTH):
                     store(frames, place + column, spread(0.0))
-            place += frame[2]
+            place += frame.stride
 
 
 @cache
@@ -81,16 +91,24 @@ def _row_stepper(stay_won: bool, stay_lost: bool, deciding: bool, several: bool)
     """One slot of one row. Flows that do not stay on their arm are released to decide anew."""
 
     @jitable
-    def divide(won: Any, lost: Any) -> tuple[Any, Any]:
+    def divide(won: Value, lost: Value) -> tuple[Value, Value]:
         """The flow that stays, and the flow released. Adding -0.0 compiles to nothing."""
         nothing = spread(-0.0)
         stays = (won if stay_won else nothing) + (lost if stay_lost else nothing)
         return stays, (nothing if stay_won else won) + (nothing if stay_lost else lost)
 
     @jitable
-    def step_row(frames: Any, places: Any, columns: int, space: Any, other: Any, sums: Any) -> Any:
+    def step_row(
+        frames: np.ndarray,
+        places: tuple[int, ...],
+        columns: int,
+        work: np.ndarray,
+        scratch: np.ndarray,
+        other: tuple[float, ...],
+        sums: tuple[Value, ...],
+    ) -> tuple[Value, ...]:
         """Adds to the vectors `sums`: the flow on each arm, and arm 0's reward."""
-        (along, up, above), (work, scratch), (firsts, seconds, rewards) = places, space, sums
+        (along, up, above), (firsts, seconds, rewards) = places, sums
         pitch = work.shape[1]
         for column in range(0, columns, WIDTH):
             # Rows are too short for the processor to foresee the next.
@@ -127,26 +145,28 @@ def _row_stepper(stay_won: bool, stay_lost: bool, deciding: bool, several: bool)
 
 
 @cache
-def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part:
+def tile_kernel(
+    open_block: Part, fill: Part, stays: tuple[tuple[bool, bool], ...], several: bool
+) -> Part:
     step_earlier = _row_stepper(*stays[0], False, several)
     step_newest = _row_stepper(*stays[1], True, several)
 
     @outlined
     def step_block(
-        frames: Any,
-        places: Any,
-        frame: Any,
+        frames: np.ndarray,
+        places: tuple[int, ...],
+        frame: Frame,
         block: StateBlock,
         rows: int,
-        space: Any,
-        model: Any,
-        sums: Any,
-        doubts: Any,
+        space: TileSpace,
+        bandit: Bandit,
+        negligible: float,
+        seeded: bool,
+        sums: np.ndarray,
     ) -> None:
         pulls, other_pulls, least, columns, other_least = block
-        work, scratch = space
-        weights, params, negligible, seeded = model
-        stride, size, slots = frame[2:]
+        (weights, params), work, scratch = bandit, space.work, space.scratch
+        stride, size, slots = frame.stride, frame.size, frame.slots
         for column in range(columns):
             chances = arrival(weights[0], min(least + column, pulls), pulls)
             write_tuple(work, column, work.shape[1], (*chances, 0.0))
@@ -164,12 +184,15 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 places[1] + row * stride,
                 (zero, zero, zero),
             )
-            for slot in range(slots if several else 0):
-                if slot != newest:
-                    at = (along + slot * size, up + slot * size, up + slot * size + stride)
-                    flows = step_earlier(frames, at, columns, space, other, flows)
+            if several:
+                for slot in range(slots):
+                    if slot != newest:
+                        at = (along + slot * size, up + slot * size, up + slot * size + stride)
+                        flows = step_earlier(frames, at, columns, work, scratch, other, flows)
             along, up = along + newest * size, up + newest * size
-            flows = step_newest(frames, (along, up, up + stride), columns, space, other, flows)
+            flows = step_newest(
+                frames, (along, up, up + stride), columns, work, scratch, other, flows
+            )
             firsts, seconds = firsts + flows[0], seconds + flows[1]
             rewards = rewards + (flows[2] + flows[1] * other[2])
             work[_ROW_MASS, row] = total(flows[0] + flows[1])
@@ -181,7 +204,7 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
             if doubtful:
                 decided = (frames[along:], frames[up:])
                 sums[DOUBTED] += note_doubts(
-                    doubts, block, other_least + row, decided, scratch, negligible
+                    space.doubts, block, other_least + row, decided, scratch, negligible
                 )
         as_first_row = zero
         for column in range(0, columns, WIDTH):
@@ -197,15 +220,20 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
 
     @kernel
     def run_tile(
-        corner: Any, boxes: Any, cells: Any, frame: Any, space: Any, model: Any, droppable: Any
-    ) -> Any:
+        corner: tuple[int, int],
+        boxes: tuple[np.ndarray, ...],
+        cells: tuple[np.ndarray, ...],
+        frame: Frame,
+        space: TileSpace,
+        bandit: Bandit,
+        is_first: bool,
+        droppable: np.ndarray,
+    ) -> tuple[int, int]:
         """`boxes` and `cells` hold the flows that enter, on arm 0 and on arm 1. The boxes are
         updated in place. `droppable` has the mass that a block may drop, for each pull left.
-        `origins` holds where each flow's cell (top, left) lies now. Returns where the flows that
-        leave on each arm end in `leaving`."""
-        frames, leaving, work, scratch, origins, totals, doubts = space[:7]
-        since, log, logged_boxes = space[7]
-        weights, params, seed = model
+        Returns where the flows that leave on each arm end in `space.leaving`."""
+        frames, leaving, work, origins = space.frames, space.leaving, space.work, space.origins
+        since, log, logged_boxes = space.log
         top, left, stride, size, slots = frame
         read, written, at, logged = 0, 0, 0, 0
         for across in range(ALONG):
@@ -221,7 +249,7 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 origins[1 + across] -= stride
                 first_row, end_row = min(box[0], below[0]), max(box[1], below[1] + 1)
                 least, end = min(box[2], below[2]), max(box[3] + 1, below[3])
-                seeded = seed and rise + across == 0
+                seeded = is_first and rise + across == 0
                 if seeded:
                     first_row, end_row, least, end = top, top + 1, left, left + 1
                 if first_row >= end_row:
@@ -231,17 +259,9 @@ def tile_kernel(open_block: Part, fill: Part, stays: Any, several: bool) -> Part
                 offset = (first_row - top) * stride + least - left
                 places = (origins[0] + offset, origins[1 + across] + offset)
                 block = StateBlock(corner[0] + across, corner[1] + rise, least, columns, first_row)
-                sums, spare = totals[rise + across], droppable[rise + across] / 4
+                sums, spare = space.totals[rise + across], droppable[rise + across] / 4
                 step_block(
-                    frames,
-                    places,
-                    frame,
-                    block,
-                    rows,
-                    (work, scratch),
-                    (weights, params, spare / 64, seeded),
-                    sums,
-                    doubts,
+                    frames, places, frame, block, rows, space, bandit, spare / 64, seeded, sums
                 )
                 low, high, from_rows = shrink(work[_ROW_MASS], rows, spare)
                 near, far, from_columns = shrink(work[_COLUMN_MASS], end - least, spare)

@@ -1,15 +1,16 @@
 """Rules that pull the arm with the largest index, and perhaps explore uniformly."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import fmpq
 
 from banditproof.model import limits
 from banditproof.model.counts import Counts, distinct_counts
+from banditproof.model.kinds import Scalar
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, UNIT, Accuracy, Form, even_shares
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats
@@ -23,6 +24,7 @@ from banditproof.model.rules import (
     index_standings,
 )
 from banditproof.model.rules.classic import Classic
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.failure import evaluated
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.rule import (
@@ -49,8 +51,8 @@ from banditproof.model.values import BetaParameters
 class IndexRule(Rule):
     name: str
     index: Index
-    beliefs: tuple[tuple[Any, ...], ...]  # exact parameters of each arm, at least one each
-    params: tuple[Any, ...] = ()  # exact parameters shared by the arms
+    beliefs: tuple[tuple[Scalar, ...], ...]  # exact parameters of each arm, at least one each
+    params: tuple[Scalar, ...] = ()  # exact parameters shared by the arms
     known_as: Classic | None = None
     priors: tuple[BetaParameters, ...] = ()  # if its means are posterior means
     denominators_grow = False
@@ -100,7 +102,7 @@ class IndexRule(Rule):
         ]
         cases, case_of = self._cases(summaries, row_of, real)
 
-        def value(case: int) -> Any:
+        def value(case: int) -> Scalar:
             own, rival = cases[case]
             number = real(self.index.value(summaries[own], summaries[rival], context)).value
             if isinstance(number, float) and math.isnan(number):
@@ -126,11 +128,11 @@ class IndexRule(Rule):
         return Decisions(np.fromiter(shares, object)[np.multiply(*self._chosen(tied))], doubtful)
 
     def _cases(
-        self, summaries: list[Any], row_of: np.ndarray, real: type[Real]
-    ) -> tuple[list[Any], np.ndarray]:
+        self, summaries: list[Scalar], row_of: np.ndarray, real: type[Real]
+    ) -> tuple[list[Scalar], np.ndarray]:
         """The distinct (own, rival) rows on which the index is needed, and each arm's case."""
         if not self.index.needs_rival:
-            firsts: dict[Any, int] = {}  # equal summaries have equal indices, rational or not
+            firsts: dict[Hashable, int] = {}  # equal summaries have equal indices, rational or not
             for row, summary in enumerate(summaries):
                 firsts.setdefault(_identity(summary, row), row)
             cases = {identity: case for case, identity in enumerate(firsts)}
@@ -265,20 +267,20 @@ class IndexRule(Rule):
     @cached_property
     def _kinds(self) -> np.ndarray:
         """For each arm, the first arm with the same beliefs."""
-        firsts: dict[Any, int] = {}
+        firsts: dict[Hashable, int] = {}
         return np.array([firsts.setdefault(belief, k) for k, belief in enumerate(self.beliefs)])
 
     @cached_property
-    def _paired(self) -> tuple[Any, ...]:
+    def _paired(self) -> tuple[RuleParams, ...]:
         return converted((self.beliefs[0], self.beliefs[1], self.params), float)
 
     @cached_property
-    def _tabled(self) -> tuple[Any, ...]:
+    def _tabled(self) -> tuple[RuleParams, ...]:
         like, _, params = self._paired
         return np.array(self.beliefs, dtype=float), like, params
 
 
-def _identity(summary: tuple[Any, ...], row: int) -> Any:
+def _identity(summary: tuple[Scalar, ...], row: int) -> Hashable:
     """A summary of fractions stands for itself. Any other is known only by its row."""
     parts = [getattr(part, "value", None) for part in summary]
     return tuple(map(str, parts)) if all(isinstance(part, fmpq) for part in parts) else row

@@ -1,14 +1,15 @@
 """The definition of an index, and the compiled forms for two arms that follow from it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import assume, read_tuple, where, whole_sum, write_tuple
+from banditproof.model.kinds import Value
 from banditproof.model.rules.contracts import PairCarry, PairCounts, RuleParams, StateBlock
 from banditproof.model.rules.index_settling import Line
 from banditproof.model.rules.pairs import after_pull
@@ -17,12 +18,12 @@ from banditproof.model.rules.ties import SLACK, lowest_tie
 
 
 @jitable
-def never_explore(t: Any, params: RuleParams) -> tuple[Any, Any]:
+def never_explore(t: Value, params: RuleParams) -> tuple[Value, Value]:
     return 0, (t, params)
 
 
 @jitable
-def first_member(own: Any, rival: Any, context: Any) -> Any:
+def first_member(own: Sequence[Value], rival: Sequence[Value], context: Value) -> Value:
     return own[0]
 
 
@@ -44,7 +45,9 @@ class Index(NamedTuple):
     rises: bool = False  # it never falls as t grows, as index_standings.py needs; or `monotone`
     recovers: bool = False  # see Rule.recovers
     effort: Effort = Effort()
-    published: Callable[[Any], Any] = lambda value: value  # if `value` only rises with the index
+    published: Callable[[Value], Value] = lambda value: (
+        value
+    )  # if `value` only rises with the index
     line: Line | None = None  # as index_settling.py needs, for retiring
 
 

@@ -6,10 +6,13 @@ in the pulls; and a rate of exploring that never rises.
 
 import math
 from functools import cache
-from typing import Any
+
+import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.variates import fraction
+from banditproof.model.kinds import Value
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index_compiled import Index
 from banditproof.model.rules.index_scores import arm_summary
 from banditproof.model.rules.rule import Part
@@ -21,13 +24,19 @@ def parts(index: Index, in_bulk: bool) -> tuple[Part, Part]:
     summary, schedule, value = arm_summary(index.summary), index.schedule, index.value
 
     @jitable
-    def at(wins: float, losses: float, arm: int, context: Any, params: Any) -> float:
+    def at(wins: float, losses: float, arm: int, context: Value, params: RuleParams) -> float:
         own = summary(wins, losses, arm, params)
         return value(own, own, context)
 
     @jitable
     def bound(
-        wins: Any, losses: Any, leader: int, limits: Any, t: float, plan: Any, params: Any
+        wins: np.ndarray,
+        losses: np.ndarray,
+        leader: int,
+        limits: tuple[float, float, float],
+        t: float,
+        plan: np.ndarray,
+        params: RuleParams,
     ) -> float:
         most_losses, most_wins, most_pulls = limits
         explore, now = schedule(t, params[2])
@@ -47,14 +56,14 @@ def parts(index: Index, in_bulk: bool) -> tuple[Part, Part]:
 
     @jitable
     def candidate(
-        wins: Any,
-        losses: Any,
+        wins: np.ndarray,
+        losses: np.ndarray,
         leader: int,
         chance: float,
         t: float,
-        plan: Any,
-        stream: Any,
-        params: Any,
+        plan: np.ndarray,
+        stream: np.ndarray,
+        params: RuleParams,
     ) -> int:
         explores = fraction(stream) * chance <= schedule(t, params[2])[0]
         return math.ceil(fraction(stream) * len(wins)) - 1 if explores else leader

@@ -2,10 +2,13 @@
 
 import math
 from functools import cache
-from typing import Any
+
+import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel
 from banditproof.model.compiled.primitives import read_tuple, where, write_tuple
+from banditproof.model.kinds import Value
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.index_compiled import Index, first_member
 from banditproof.model.rules.rule import Kept, Part
 
@@ -20,7 +23,7 @@ def arm_summary(summary: Part, alike: bool = False) -> Part:
     """If the arms' beliefs are `alike` they need no looking up, which would stop vectorisation."""
 
     @jitable
-    def of_arm(wins: float, losses: float, arm: int, params: Any) -> Any:
+    def of_arm(wins: float, losses: float, arm: int, params: RuleParams) -> Value:
         beliefs, like, _ = params
         return summary(
             wins, losses, like if alike else read_tuple(beliefs, arm * len(like), 1, like)
@@ -34,7 +37,7 @@ def shared_schedule(schedule: Part) -> Part:
     """For the same params as `arm_summary`."""
 
     @jitable
-    def of_all_arms(t: float, params: Any) -> Any:
+    def of_all_arms(t: float, params: RuleParams) -> Value:
         return schedule(t, params[2])
 
     return of_all_arms
@@ -47,25 +50,29 @@ def scorer(index: Index, kept: bool = False) -> Part:
     already_there = kept and value is first_member and length == 1
 
     @jitable
-    def from_counts(wins: Any, losses: Any, arm: int, run: int, arms: int, params: Any) -> Any:
+    def from_counts(
+        wins: np.ndarray, losses: np.ndarray, arm: int, run: int, arms: int, params: RuleParams
+    ) -> Value:
         return of_arm(wins[arm, run], losses[arm, run], arm, params)
 
     @jitable
-    def from_table(table: Any, _: Any, arm: int, run: int, arms: int, params: Any) -> Any:
+    def from_table(
+        table: np.ndarray, _: object, arm: int, run: int, arms: int, params: RuleParams
+    ) -> Value:
         return read_tuple(table, arm * table.shape[1] + run, arms * table.shape[1], lowest)
 
     summary = from_table if kept else from_counts
 
     @jitable
     def score(
-        wins: Any,
-        losses: Any,
+        wins: np.ndarray,
+        losses: np.ndarray,
         t: float,
-        keys: Any,
+        keys: np.ndarray,
         runs: int,
-        scores: Any,
-        scratch: Any,
-        params: Any,
+        scores: np.ndarray,
+        scratch: np.ndarray,
+        params: RuleParams,
     ) -> float:
         explore, context = schedule(t, params[2])
         arms, stride = scores.shape
@@ -112,7 +119,12 @@ def scoring_kernel(index: Index) -> Part:
 
     @kernel
     def score_states(
-        wins: Any, losses: Any, t: float, scores: Any, scratch: Any, params: Any
+        wins: np.ndarray,
+        losses: np.ndarray,
+        t: float,
+        scores: np.ndarray,
+        scratch: np.ndarray,
+        params: RuleParams,
     ) -> float:
         return score(wins, losses, t, None, wins.shape[1], scores, scratch, params)
 

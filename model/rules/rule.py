@@ -12,6 +12,7 @@ import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.counts import Counts
+from banditproof.model.kinds import Scalar
 from banditproof.model.numbers.accuracy import FEW_ROUNDINGS, TINY, UNIT, Accuracy, Form
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
@@ -321,7 +322,7 @@ def pulls_made(wins: np.ndarray, losses: np.ndarray) -> int:
     return int(wins[:, 0].sum()) + int(losses[:, 0].sum())
 
 
-def converted(params: Any, convert: Callable[[Any], Any]) -> Any:
+def converted(params: RuleParams, convert: Callable[[Scalar], Scalar]) -> RuleParams:
     """Nested tuples of exact numbers in another number type. Tables pass through."""
     if isinstance(params, tuple):
         return tuple(converted(member, convert) for member in params)

@@ -27,6 +27,7 @@ from banditproof.model.machines.layer import (
 )
 from banditproof.model.numbers.real import LenientReal, Real
 from banditproof.model.numbers.systems import Floats, NumberSystem
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Part
 
 
@@ -36,14 +37,14 @@ class Measure(NamedTuple):
     # (the chosen arms' wins, their losses, t, states, lengths, params) fills `lengths`. One that
     # is not 1 or more means that the rule failed.
     lengths: Part
-    params: Any = ()
+    params: RuleParams = ()
     owner: object = None  # keeps alive what `params` point to
 
 
 @cache
 def _kernel(lengths: Part) -> Part:
     @kernel
-    def measure(seen: Any, t: float, params: Any, out: Any) -> None:
+    def measure(seen: tuple[float, ...], t: float, params: RuleParams, out: np.ndarray) -> None:
         lengths(seen[0], seen[1], t, len(out), out, params)
 
     return measure
@@ -84,7 +85,14 @@ class Length(ABC):
 @cache
 def _rounded_down(pulls: Part) -> Part:
     @jitable
-    def lengths(wins: Any, losses: Any, t: float, states: int, out: Any, params: Any) -> None:
+    def lengths(
+        wins: np.ndarray,
+        losses: np.ndarray,
+        t: float,
+        states: int,
+        out: np.ndarray,
+        params: RuleParams,
+    ) -> None:
         for state in range(states):
             out[state] = np.floor(pulls(wins[state], losses[state]))
 
@@ -115,7 +123,7 @@ class Commitment:
     """
 
     cap: float
-    after: Callable[..., tuple[Any, Any]]
+    after: Callable[..., tuple[Value, Value]]
     terms: tuple[float, float] = (0.0, 1.0)  # what a cap that is reached gains, and its factor
     length: Length | None = None
     ends_on_loss: bool = False  # and a win never ends it before its allowance does

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -30,6 +29,7 @@ from banditproof.model.policies.thompson import (
 )
 from banditproof.model.policy import Policy, call_text
 from banditproof.model.rules.classic import Classic, Family
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import (
     Decisions,
     Effort,
@@ -53,7 +53,14 @@ from banditproof.model.values import BetaParameters, Priors
 
 @jitable
 def _draw(
-    wins: Any, losses: Any, t: float, keys: Any, runs: int, scores: Any, scratch: Any, params: Any
+    wins: np.ndarray,
+    losses: np.ndarray,
+    t: float,
+    keys: np.ndarray,
+    runs: int,
+    scores: np.ndarray,
+    scratch: np.ndarray,
+    params: RuleParams,
 ) -> float:
     shapes, small = params
     for arm in range(len(wins)):
@@ -172,7 +179,7 @@ class _Thompson(Rule):
         return recurrence.pair(self.priors, numbers) if len(self.priors) == 2 else None
 
     @cached_property
-    def _in_floats(self) -> Any:
+    def _in_floats(self) -> RuleParams:
         return self.recurrence(Floats())
 
 

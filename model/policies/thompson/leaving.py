@@ -8,12 +8,14 @@ tail occurs exactly its true chance.
 """
 
 import math
-from typing import Any
+
+import numpy as np
 
 from banditproof.model.compiled.beta_tails import height, peak
 from banditproof.model.compiled.functions import fast_log
 from banditproof.model.compiled.jit import jitable, outlined
 from banditproof.model.compiled.variates import fraction, logit_of_beta
+from banditproof.model.rules.contracts import RuleParams
 
 
 @outlined
@@ -27,7 +29,13 @@ def tail_mass(a: float, b: float, x: float) -> float:
 
 @jitable
 def bound(
-    wins: Any, losses: Any, leader: int, limits: Any, t: float, plan: Any, priors: Any
+    wins: np.ndarray,
+    losses: np.ndarray,
+    leader: int,
+    limits: tuple[float, float, float],
+    t: float,
+    plan: np.ndarray,
+    priors: RuleParams,
 ) -> float:
     """`plan` keeps each arm's tail mass, and then x."""
     a, b = wins[leader] + priors[leader, 0], losses[leader] + priors[leader, 1] + limits[0]
@@ -57,14 +65,14 @@ def bound(
 
 @jitable
 def candidate(
-    wins: Any,
-    losses: Any,
+    wins: np.ndarray,
+    losses: np.ndarray,
     leader: int,
     chance: float,
     t: float,
-    plan: Any,
-    stream: Any,
-    priors: Any,
+    plan: np.ndarray,
+    stream: np.ndarray,
+    priors: RuleParams,
 ) -> int:
     x, rest, chosen = plan[len(wins)], chance * fraction(stream), 0
     while chosen < len(wins) - 1 and rest > plan[chosen]:

@@ -11,7 +11,6 @@ from below the smallest float. It is then still so small that its steps do nothi
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -19,6 +18,7 @@ from flint import arb
 from banditproof.model.compiled.double_floats import Double, split
 from banditproof.model.compiled.jit import fused, jitable
 from banditproof.model.compiled.primitives import where
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT, Accuracy, add_exactly
 from banditproof.model.numbers.beta_exact import (
     beta_function,
@@ -68,13 +68,13 @@ def pair(priors: tuple[BetaParameters, ...], numbers: NumberSystem) -> Pair:
 
 
 @jitable
-def _chance(carry: PairCarry, counts: PairCounts, t: Any, params: RuleParams) -> Any:
+def _chance(carry: PairCarry, counts: PairCounts, t: Value, params: RuleParams) -> Value:
     return carry[1] + carry[0]
 
 
 @fused
 def advance(
-    carry: PairCarry, counts: PairCounts, second: Any, reward: Any, params: RuleParams
+    carry: PairCarry, counts: PairCounts, second: Value, reward: Value, params: RuleParams
 ) -> PairCarry:
     base, offset, h, depth = carry
     shapes, won = params[0], reward == 1

@@ -17,7 +17,7 @@ So the error is small beside 1 - g, and beside the first row's g.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -25,6 +25,7 @@ from flint import arb
 from banditproof.model.compiled.double_floats import Double, plus, times
 from banditproof.model.compiled.jit import jitable, outlined
 from banditproof.model.compiled.vectors import WIDTH, counting, larger, load, spread, store, two_to
+from banditproof.model.kinds import Value
 from banditproof.model.numbers.accuracy import UNIT, Accuracy
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import rational
@@ -156,7 +157,7 @@ def _tabulate(
 @jitable
 def terms(
     scratch: np.ndarray, factors: int, line: int, at: int, mantissa: float, exponent: float
-) -> Any:
+) -> Value:
     """T for one vector of a row or a column, given that line's own factor. `factors` is where
     those of the lines that cross it are: COLUMN for a row, and ROW for a column."""
     stride = scratch.shape[1]
