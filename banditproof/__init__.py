@@ -6,6 +6,7 @@ Fraction(1983559, 1512000)
 """
 
 from pathlib import Path
+from threading import RLock
 from typing import TYPE_CHECKING
 
 from banditproof.version import __version__ as __version__
@@ -19,6 +20,9 @@ if not (_HERE / "model").is_dir():
 if TYPE_CHECKING:
     from banditproof.typed_names import *  # noqa: F403
 else:
+    # Threads that enter numba's circular imports at different places leave it broken for good.
+    _LOADING = RLock()
+
     # The numerical libraries load on first use, so that `banditproof --help` is instant.
     def __getattr__(name: str) -> object:
         from importlib import import_module
@@ -28,7 +32,8 @@ else:
             return public.NAMES
         if name not in public.NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, public.load(name))
+        with _LOADING:
+            return globals().setdefault(name, public.load(name))
 
     def __dir__() -> list[str]:
         return [*__getattr__("__all__"), "__version__"]

@@ -1,6 +1,8 @@
 """Calls from several threads, and the number of threads that a call uses."""
 
 import contextlib
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -27,6 +29,21 @@ def test_threads_get_the_digits_that_they_ask_for():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(digits_of_regret, asked)) == [alone[digits] for digits in asked]
     assert (ctx.prec, mpmath.mp.prec) == before
+
+
+FIRST_USE = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+import banditproof as bp
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(len(bp.__all__)) as pool:
+    list(pool.map(lambda name: getattr(bp, name), bp.__all__))
+"""
+
+
+def test_threads_can_be_the_first_to_use_the_public_names():
+    done = subprocess.run([sys.executable, "-c", FIRST_USE], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_thread_waits_for_its_turn():
