@@ -111,7 +111,8 @@ def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> P
     machine chooses alike."""
     each = _stepping_seconds_each(policies, world, max(horizons))
     long_enough = max(each) > _WORTH_A_PILOT and max(horizons) > EVERY_PULL_UP_TO
-    if long_enough and all(skipping.can_skip(policy, world.arms) for policy in policies):
+    can_skip = (skipping.can_skip(policy, world.arms) for policy in policies)
+    if long_enough and world.steady and all(can_skip):
         seconds = sum(pilot.seconds for pilot in _skipping_pilots(policies, world, horizons))
         if seconds < sum(each):
             return Pace(seconds, True)

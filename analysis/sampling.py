@@ -59,9 +59,10 @@ class Sampler:
 
     def _choose_tilts(self) -> list[Tilt]:
         """Runs stay plain where allowing for the worst possible run widens the interval little.
-        Kept runs must be plain draws."""
+        Kept runs must be plain draws, and where the means move a bad start is not the only danger.
+        """
         plain = [Tilt.none(len(self.pulls))] * len(self.policies)
-        if self.keep_runs or self.runs < _FEWEST_TILTED:
+        if self.keep_runs or self.runs < _FEWEST_TILTED or not self.world.steady:
             return plain
         pilots = pacing.pilot_regrets(self.policies, self.world, self.horizons, self.pulls)
         deviation = min(float(regrets[-1].std()) for regrets in pilots)

@@ -7,6 +7,9 @@ from functools import cache
 import pytest
 
 import banditproof as bp
+from banditproof.analysis import pacing
+from banditproof.analysis.question import read_question
+from banditproof.analysis.sampling import Sampler
 from banditproof.exact.regret import exact_regret
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
@@ -58,6 +61,18 @@ def test_regret_is_against_the_best_arm_at_each_pull():
     world = Drifting(("0.1", "0.6", "0.5"), ("0.8", "-0.4", "0"), 9)
     each_pull = (world.at(t).means for t in range(9))
     agree(bp.uniform(), world, float(sum(max(means) - sum(means) / 3 for means in each_pull)))
+
+
+def test_means_that_move_are_never_skipped_over():
+    world = Drifting(("0.9", "0.1"), ("-0.8", "0.8"), 10**7)
+    assert not pacing.pace([bp.egreedy(0.5)], world, [world.horizon]).skips
+
+
+def test_no_rule_is_trusted_to_recover_where_the_means_move():
+    world = Drifting(("0.9", "0.1"), ("-0.8", "0.8"), 300)
+    question = read_question(world.horizon, {"means": [0.9, 0.1], "runs": 200})
+    (curve,) = Sampler([bp.ucb1()], world, [world.horizon], question).whole()
+    assert not curve.approximate.any()
 
 
 @jitable
