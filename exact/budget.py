@@ -7,6 +7,7 @@ from banditproof.model.world import World
 
 _MEMORY = 0.75  # the weight of a wave, against that of the next
 _LEAST_UPTAKE = 1e-4
+_LEAST_STAKE = 0.01
 
 
 def droppable_mass(world: World, pulls: int, numbers: Floats) -> np.ndarray:
@@ -18,6 +19,11 @@ def droppable_mass(world: World, pulls: int, numbers: Floats) -> np.ndarray:
     share = np.arange(1, pulls + 1) / (pulls * (pulls + 1) / 2 or 1)
     cost = np.arange(pulls, 0, -1) * _stake(world)
     return numbers.tolerance / 4 * share / cost
+
+
+def keeping_most(numbers: Floats) -> Floats:
+    """Narrowed, if need be, so that a run drops at most a quarter of the mass in any world."""
+    return Floats(min(numbers.tolerance, _LEAST_STAKE))
 
 
 class Purse:
@@ -48,4 +54,4 @@ class Purse:
 
 def _stake(world: World) -> float:
     """With no gap nothing is at stake, but the chance of each arm should still be right."""
-    return max(world.largest_gap, 0.01)
+    return max(world.largest_gap, _LEAST_STAKE)

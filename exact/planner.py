@@ -1,5 +1,6 @@
 """The one place that chooses an exact path, and runs a job on it."""
 
+from banditproof.exact.budget import keeping_most
 from banditproof.exact.flows import Faults, Final
 from banditproof.exact.paths import (
     compiled,
@@ -67,7 +68,8 @@ def follow(
 def final_counts(
     policy: Policy, world: World, horizon: int, numbers: Floats, threads: int
 ) -> tuple[Final, Faults]:
-    job = ExactJob(policy, world, horizon, numbers, Wanted.FINAL)
+    """However wide the tolerance, states are left to describe."""
+    job = ExactJob(policy, world, horizon, keeping_most(numbers), Wanted.FINAL)
     with task(f"{policy}, exactly"), numbers.working():
         return path_for(job).final(job, threads)
 

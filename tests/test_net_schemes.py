@@ -154,3 +154,17 @@ def test_a_long_job_with_the_better_arm_second():
     long = bp.regret(policy, tolerance=1e-4, **world)
     whole = bp.regret(replace(policy, reducible=False), **world)
     assert long.low <= whole.low < whole.high <= long.high < long.low + 1e-4
+
+
+@pytest.mark.parametrize(
+    "text", ["thompson", "delay(thompson, 1)", "burn_in(batch(thompson, 3), 4)"]
+)
+@pytest.mark.heavy
+def test_a_tolerance_that_would_pay_for_dropping_every_state(text):
+    job = {"means": [0.3, 0.8], "horizon": 10, "method": "exact"}
+    truth = bp.regret(text, numbers="rational", **job).value
+    found = bp.regret(text, tolerance=1e6, **job)
+    assert found.low <= truth <= found.high
+    final, _ = planner.final_counts(net.read(text), WORLD, 10, Floats(1e6), 1)
+    assert 0.75 <= 1 - final.error <= final.chance.sum()
+    assert bp.outcomes(text, tolerance=1e6, **job).regret == pytest.approx(float(truth), abs=0.05)

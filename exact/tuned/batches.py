@@ -71,10 +71,11 @@ class Batches:
         """Go to the states after this many balanced pulls. Returns the mass dropped."""
         fewer, more = pulls // 2, pulls - pulls // 2
         splits = sorted({(fewer, more), (more, fewer)})
+        droppable = min(self.droppable[:pulls].sum(), 0.5)  # the stage needs a box to begin from
         ends, laws = [], []
         for arm, weights in enumerate(self.stage.weights):
             law = np.array([_wins_after(weights, split[arm], more + 1) for split in splits])
-            ends.append(shrink(law.mean(axis=0), more + 1, self.droppable[:pulls].sum() / 4))
+            ends.append(shrink(law.mean(axis=0), more + 1, droppable / 4))
             laws.append(law[:, ends[arm][0] : ends[arm][1]])
         memory.require(64.0 * laws[0].size * laws[1].shape[1])
         masses = laws[1][:, :, None] * laws[0][:, None, :] / len(splits)
