@@ -150,7 +150,7 @@ REFUSED = {
     "grid": "compare ucb1 thompson --horizon 9 --grid 1e5",
     "values to tune": f"tune batch(ucb1,?) {TWO} --horizon 9 --over {listed(range(1, 12_000))}",
     "audit": "audit mine.py:make thompson --arms 1e6",
-    "exact, 2 arms": f"regret thompson {TWO} --horizon 1e5 --method exact",
+    "exact, 2 arms": "regret thompson --prior 1,1 --horizon 1e5 --method exact",
     "exact, 5 arms": f"regret thompson {spread(5)} --horizon 100 --method exact",
     "exact, 100 arms": f"regret thompson {spread(100)} --horizon 100 --method exact",
     "fractions": f"regret thompson {TWO} --horizon 1000 --numbers rational",
