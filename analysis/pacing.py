@@ -14,7 +14,7 @@ from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
-from banditproof.montecarlo import skipping, standings
+from banditproof.montecarlo import prices, skipping, standings
 from banditproof.montecarlo.composed.sources import Source, source_for
 from banditproof.montecarlo.composed.stage import unrolled
 from banditproof.montecarlo.paths import Path, path_for
@@ -25,15 +25,7 @@ SMOOTH_UP_TO = 1000  # beyond this, one point in 32 already makes a smooth curve
 USUAL_RUNS, _FEWEST_RUNS, _USUAL_SECONDS = 100_000, 512, 20  # seconds on one core
 _POINTS_PER_DECADE = 8
 _WORTH_A_PILOT = 1.5e-4  # seconds for a run of steps
-_BETA_DRAW_SECONDS = 2e-8
 _PILOT_RUNS, _PILOT_SEED = 32, limits.SEED**2  # no user's seed, nor any stage's, is that large
-
-# Nanoseconds for one run's pull, beside what its rule declares.
-_LAYER_NS = 0.2
-_UNROLLED_ACT_NS, _LOOPED_ACT_NS = 0.7, 12  # for each arm, in a layer that changes chances
-_TRUSTED_ACT_SHARE = 0.2  # of those, with few arms; such layers do little, and are not checked
-_PLAIN_NS, _PLAIN_LAYER_NS, _PLAIN_ARM_NS = 150, 50, 30
-_FLOATS_NS, _EXACT_ARM_NS = 400, 3000  # where the plain path asks the rule
 
 
 def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float = math.inf) -> float:
@@ -52,7 +44,9 @@ def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float =
             nanoseconds += sum(_layer_nanoseconds(layer, arms) for layer in layers)
         elif path is Path.PLAIN:
             period = max((layer.period for layer in layers), default=1)
-            nanoseconds += _PLAIN_NS + _PLAIN_LAYER_NS * len(layers) + _PLAIN_ARM_NS * arms
+            nanoseconds += (
+                prices.PLAIN_NS + prices.PLAIN_LAYER_NS * len(layers) + prices.PLAIN_ARM_NS * arms
+            )
             if magnify(layers) or not rule.recurrence(Floats()):
                 nanoseconds += _asking_nanoseconds(rule, arms, horizon) / period
     return max(horizon, 1) * 1e-9 * nanoseconds
@@ -61,19 +55,21 @@ def stepping_seconds(policy: Policy, arms: int, horizon: int, contested: float =
 def _layer_nanoseconds(layer: Layer, arms: int) -> float:
     """In a composed kernel."""
     if layer.act is keeps_chances:
-        return _LAYER_NS
+        return prices.LAYER_NS
     if not unrolled(arms):
-        return _LAYER_NS + _LOOPED_ACT_NS * arms
-    return _LAYER_NS + _UNROLLED_ACT_NS * arms * (_TRUSTED_ACT_SHARE if layer.trusted else 1)
+        return prices.LAYER_NS + prices.LOOPED_ACT_NS * arms
+    return prices.LAYER_NS + prices.UNROLLED_ACT_NS * arms * (
+        prices.TRUSTED_ACT_SHARE if layer.trusted else 1
+    )
 
 
 def _asking_nanoseconds(rule: Rule, arms: int, horizon: int) -> float:
     """Of the rule's chances on the plain path, for each run, as a mean over the pulls."""
     if type(rule).floats is Rule.floats:
-        return _EXACT_ARM_NS * arms
+        return prices.EXACT_ARM_NS * arms
     if rule.effort.integrates:  # fitted to Thompson on three arms
-        return _FLOATS_NS + min(80 * horizon, 5000 * math.sqrt(horizon)) * math.sqrt(arms / 3)
-    return _FLOATS_NS + rule.effort.arm * arms**2
+        return prices.FLOATS_NS + min(80 * horizon, 5000 * math.sqrt(horizon)) * math.sqrt(arms / 3)
+    return prices.FLOATS_NS + rule.effort.arm * arms**2
 
 
 def default_runs(seconds_each: float) -> int:
@@ -116,7 +112,7 @@ def pace(policies: Sequence[Policy], world: World, horizons: Sequence[int]) -> P
         seconds = sum(pilot.seconds for pilot in _skipping_pilots(policies, world, horizons))
         if seconds < sum(each):
             return Pace(seconds, True)
-    drawing_means = 0.0 if isinstance(world, FixedMeans) else _BETA_DRAW_SECONDS * world.arms
+    drawing_means = 0.0 if isinstance(world, FixedMeans) else prices.BETA_DRAW_SECONDS * world.arms
     return Pace(sum(each) + drawing_means, False)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from banditproof.exact import urns
+from banditproof.exact import prices, urns
 from banditproof.model.counts import Counts
 from banditproof.model.errors import BanditError
 from banditproof.model.kinds import Scalar
@@ -54,7 +54,11 @@ class Chooser:
         arrays = self.enclosures if self.enclosed else None if self.floats else Exact
         self.machine = Machine(layers, start, horizon, numbers, arrays)
         kinds = [field.kind for layer in layers for field in layer.fields]
-        self.extra_bytes = 0 if policy.shape else 150 * (self.arms + kinds.count(Kind.REAL))
+        self.extra_bytes = (
+            0
+            if policy.shape
+            else prices.MOST_ENCLOSURE_BYTES * (self.arms + kinds.count(Kind.REAL))
+        )
         self.extra_bytes += 4 * kinds.count(Kind.WHOLE) * self.machine.dtype.itemsize
 
     def first_carry(self) -> Carry:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
-from numba.core import types
+from numba import types
 from numba.extending import overload
 
 from banditproof.model import limits, values

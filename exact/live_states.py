@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditproof.exact.tuned.thrift import TILE_CELLS
-from banditproof.exact.tuned.tile import ALONG, OVERHEAD
+from banditproof.exact import prices
+from banditproof.exact.tuned.tile import ALONG
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.rules.settling import Settling
 from banditproof.model.world import FixedMeans
@@ -69,7 +69,9 @@ def live_states(
     cells = states = np.zeros(_TIMES)
     for pulls in ((more, fewer), (fewer, more)):
         columns, rows = map(side, pulls, means)
-        cells = cells + (blocks * (columns + OVERHEAD[0]) * (rows + OVERHEAD[1])).sum(axis=1)
+        cells = cells + (
+            blocks * (columns + prices.BLOCK_OVERHEAD[0]) * (rows + prices.BLOCK_OVERHEAD[1])
+        ).sum(axis=1)
         states = states + (blocks * columns * rows).sum(axis=1)
-    so_far = np.append(0, np.cumsum((cells + 2 * TILE_CELLS / ALONG) * np.diff(times)))
+    so_far = np.append(0, np.cumsum((cells + 2 * prices.TILE_CELLS / ALONG) * np.diff(times)))
     return Live(float(so_far[-1]), _LINGERING * float(states.max()), times, so_far / so_far[-1])

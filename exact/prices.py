@@ -21,6 +21,12 @@ BATCH_CELL_SECONDS = 1.4e-10
 QUEUE_SECONDS = 1e-9  # for each queue of pending arms that a state can have
 WORTH_COMPILING = 1.0  # seconds on the general chain, from which a job gets kernels of its own
 TILE_STATE_BYTES, BATCH_STATE_BYTES, DIFFERENCE_STATE_BYTES = 32, 60, 64
+FINAL_CELL_BYTES = 40
+BLOCK_OVERHEAD = (40, 10)  # a block costs as much as if it had this many more columns and rows
+TILE_CELLS, STRIP_CELLS = 2e5, 600  # handing out a tile, and retiring a strip, in cells of a tile
+DIFFERENCE_CELLS = 4  # a state of a rule that sees only differences, likewise
+BATCH_TERM_CELLS, BATCH_DECISION_CELLS = 4, 8  # in pulls of one cell of a batch
+DELAY_CELL_QUEUES = 20  # a cell besides its queues, in queues
 
 # The general chain counts moves. One is a pull of one arm from one state, under a simple rule.
 MOVE_SECONDS = 1.05e-7
@@ -33,7 +39,6 @@ PULL_SECONDS, PULL_SECONDS_AN_ARM = 3e-4, 3.75e-5  # however few the states
 REAL_FIELD_MOVES = 1.5  # for telling states apart by it
 ENCLOSED_PULL_SECONDS = 2e-4  # for each layer and arm
 ENCLOSURE_BYTES, WHOLE_FIELD_BYTES = 70, 4  # in a state: for a chance or a real field; a whole one
-
 # The compiled chain counts moves too, and a group of cells counts as this many cells more.
 CELL_MOVE_SECONDS = 4.2e-9
 GROUP_CELLS, GROUP_CELLS_AN_ARM, GROUP_CELLS_A_LAYER = 10, 5, 5  # a real field counts as 3 layers
@@ -44,6 +49,9 @@ COMPILED_PULL_SECONDS, COMPILED_PULL_SECONDS_AN_ARM = 5e-4, 4e-5
 ENDING_SECONDS, ENDING_BYTES = 4e-8, 60  # for each arm of a final state, and the work on it
 # Nothing is compiled to estimate a job that the general chain's pilots put at more than this.
 HOPELESS_SECONDS = 300
+
+MOST_ENCLOSURE_BYTES = 150  # with the arrays in use, for the guard during a run
+PIECE_FLOWS = 16  # in the compiled chain, a piece costs as much as this many flows more
 
 # How many times the true cost a path's ceiling is taken to be, at worst.
 OVERSHOOT = Cost(1e3, 1e3)

@@ -8,6 +8,7 @@ import numpy as np
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.policy import Policy
 from banditproof.model.world import FixedMeans, World
+from banditproof.montecarlo import prices
 from banditproof.montecarlo import skipping_kernel as kernel
 from banditproof.montecarlo.driver import Blocks, Going, Measured, Simulation
 from banditproof.montecarlo.rare_starts import Tilt, weighted
@@ -19,8 +20,9 @@ _LEAST_ALLOWED = 2.0**13  # steps of one run before its first roulette
 
 
 def step_seconds(policy: Policy, arms: int) -> float:
-    """Of the kernel's unit of work, on one core. A score costs more alone than in a vector."""
-    return 1e-9 * (75 + 3 * policy.plan(arms, 0).effort.arm * arms)
+    """Of the kernel's unit of work, on one core."""
+    scoring = prices.SKIPPING_SCORES * policy.plan(arms, 0).effort.arm * arms
+    return 1e-9 * (prices.SKIPPING_STEP_NS + scoring)
 
 
 def can_skip(policy: Policy, arms: int) -> bool:

@@ -11,7 +11,7 @@ from banditproof.model.machines.shape import Shape
 from banditproof.model.rules.index import IndexRule
 from banditproof.model.rules.rule import Rule
 from banditproof.model.world import FixedMeans, World
-from banditproof.montecarlo import chunks
+from banditproof.montecarlo import chunks, prices
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.failures import length_failure, rule_failure
 from banditproof.montecarlo.hands import RECORD, ROWS, Space, counts_in
@@ -21,12 +21,11 @@ from banditproof.montecarlo.standings_kernel import standings_kernel
 
 _CACHED_FLOATS, _MOST_FLOATS = 600_000, 2**22  # of a group, and of a space
 _SLICE_NANOSECONDS = 1e8
-_CHOOSING_NS = 2  # for a pull when every arm is scored, beside the scores
-_CHUNKED_SHARE, _MARGIN = 0.55, 0.22
+_MARGIN = 0.22
 
 
 def scoring_nanoseconds(rule: Rule, arms: int) -> float:
-    return _CHOOSING_NS + rule.effort.arm * arms
+    return prices.CHOOSING_NS + rule.effort.arm * arms
 
 
 def _without_standings(rule: Rule, arms: int) -> float:
@@ -35,7 +34,7 @@ def _without_standings(rule: Rule, arms: int) -> float:
     # Other rules may first have tables to make or code to compile.
     scores = rule.scores() if isinstance(rule, IndexRule) else None
     if scores and scores.kept and scores.kept.quick and chunks.pays(arms):
-        return _CHOOSING_NS + _CHUNKED_SHARE * scoring_nanoseconds(rule, arms)
+        return prices.CHOOSING_NS + prices.CHUNKED_SHARE * scoring_nanoseconds(rule, arms)
     return scoring_nanoseconds(rule, arms)
 
 

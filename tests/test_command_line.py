@@ -110,13 +110,13 @@ def test_edges(ask, line, regret, method):
 
 def test_rows_come_in_the_order_asked_and_say_their_method(ask):
     found = rows(
-        ask, "regret ucb1 uniform --means 0.8,0.6 --means 0.1,0.2 --horizon 1e5,3 --runs 9"
+        ask, "regret ucb1 uniform --means 0.8,0.6 --means 0.1,0.2 --horizon 1e8,3 --runs 9"
     )
     assert [(r["means"][0], r["policy"], r["horizon"], r["method"]) for r in found] == [
         (mean, policy, *rest)
         for mean in (0.8, 0.1)
         for policy in ("ucb1", "uniform")
-        for rest in ((100_000, "simulate"), (3, "exact"))
+        for rest in ((10**8, "simulate"), (3, "exact"))
     ]
 
 

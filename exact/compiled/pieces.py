@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.compiled.cells import COUNT, Cells, bytes_of
 from banditproof.exact.compiled.symmetry import Symmetry
 from banditproof.exact.stages import Move
@@ -27,7 +28,6 @@ FLOWS, FACTOR, CELLS, WINNER, ORIGIN, WINS = range(6)
 
 _RANK_BITS = 15  # for the pulls of one arm
 _RANKED_ARMS = 4
-_PIECE_FLOWS = 16  # a piece costs as much as this many flows more
 _PIECE_BYTES_AN_ARM = 40
 
 
@@ -58,7 +58,9 @@ class Pieces:
     def work_by_rank(self) -> tuple[np.ndarray, np.ndarray]:
         """Each rank, and the work of adding up its pieces, in flows."""
         firsts = np.flatnonzero(np.diff(self.ranks, prepend=-1))
-        return self.ranks[firsts], np.add.reduceat(self.table[:, CELLS] + _PIECE_FLOWS, firsts)
+        return self.ranks[firsts], np.add.reduceat(
+            self.table[:, CELLS] + prices.PIECE_FLOWS, firsts
+        )
 
     @cached_property
     def size(self) -> int:

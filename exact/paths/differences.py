@@ -31,7 +31,7 @@ class Differences(TunedPath):
     def ceiling(self, job: ExactJob) -> Cost:
         variance = max(win * lose for win, lose, *_ in map(job.world.weights, range(2)))
         widest = job.horizon * (16 * math.sqrt(job.horizon * variance) + 40)
-        cells = job.horizon * widest / 2 * differences.CELL_COST
+        cells = job.horizon * widest / 2 * prices.DIFFERENCE_CELLS
         return Cost(cells * prices.TILE_CELL_SECONDS, prices.DIFFERENCE_STATE_BYTES * widest)
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:

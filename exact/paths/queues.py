@@ -11,7 +11,6 @@ from banditproof.exact.paths.two_arms import TunedPath
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, unheeded
 from banditproof.exact.state_counts import state_counts
-from banditproof.exact.tuned.delay_step import CELL_COST
 from banditproof.exact.tuned.delays import Delays, queued_pulls
 from banditproof.model.numbers.accuracy import Accuracy, Form
 from banditproof.model.rules.rule import Rule
@@ -29,7 +28,7 @@ class Queues(TunedPath):
     def cell_seconds(self, job: ExactJob) -> float:
         """The rule is asked once for all of a state's queues."""
         asking = job.outline.effort.cell * prices.TILE_CELL_SECONDS
-        return prices.QUEUE_SECONDS + asking / (CELL_COST + 2 ** _longest_queue(job))
+        return prices.QUEUE_SECONDS + asking / (prices.DELAY_CELL_QUEUES + 2 ** _longest_queue(job))
 
     def ceiling(self, job: ExactJob) -> Cost:
         """The final counts take as many pulls again as the queue holds, while it halves."""
@@ -37,7 +36,7 @@ class Queues(TunedPath):
         if job.wanted is Wanted.FINAL:
             shown -= _longest_queue(job)
         states = state_counts(job.world, shown, True)
-        cells = (states.in_all + states.at_last) * (CELL_COST + queues)
+        cells = (states.in_all + states.at_last) * (prices.DELAY_CELL_QUEUES + queues)
         return self.priced(job, cells, states.at_last * (prices.BATCH_STATE_BYTES + 16 * queues))
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:

@@ -11,7 +11,6 @@ from banditproof.exact.paths.two_arms import Patch, TunedPath
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, unheeded
 from banditproof.exact.state_counts import state_counts
-from banditproof.exact.tuned import tile
 from banditproof.exact.tuned.blocks import Flows
 from banditproof.exact.tuned.sweep import Schedule, Sweep, schedule
 from banditproof.exact.tuned.thrift import Thrift
@@ -30,7 +29,7 @@ class Tiles(TunedPath):
 
     def ceiling(self, job: ExactJob) -> Cost:
         slots = self.slots(job)
-        cells = state_counts(job.world, job.horizon, True, tile.OVERHEAD).in_all
+        cells = state_counts(job.world, job.horizon, True, prices.BLOCK_OVERHEAD).in_all
         size = prices.TILE_STATE_BYTES * two_arms.widest_stage(job)
         return self.priced(job, cells * slots, size * slots)
 

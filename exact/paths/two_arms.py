@@ -16,8 +16,6 @@ from banditproof.exact.state_counts import state_counts
 from banditproof.exact.tuned import blocks
 from banditproof.model import memory
 
-_FINAL_CELL_BYTES = 40
-
 
 class TunedPath(ABC):
     """A start for a `Path` that counts its work in cells."""
@@ -87,7 +85,7 @@ class Patch(NamedTuple):
 
 def final_from(patches: Sequence[list[Patch]], faults: Faults) -> tuple[Final, Faults]:
     """`patches[n]` are those with n pulls of arm 0, for every n up to the horizon."""
-    memory.require(_FINAL_CELL_BYTES * sum(x.cells.size for block in patches for x in block))
+    memory.require(prices.FINAL_CELL_BYTES * sum(x.cells.size for block in patches for x in block))
     horizon = len(patches) - 1
     merged = [_merged(block, (n, horizon - n)) for n, block in enumerate(patches) if block]
     wins, losses, chance = (np.concatenate(x, axis=-1) for x in zip(*merged, strict=True))

@@ -13,7 +13,6 @@ from banditproof.exact.paths.two_arms import TunedPath
 from banditproof.exact.prices import Cost
 from banditproof.exact.pulls import Pulls, Reached, unheeded
 from banditproof.exact.state_counts import state_counts
-from banditproof.exact.tuned import batch_step
 from banditproof.exact.tuned.batches import Batches
 from banditproof.model.numbers.accuracy import Form
 
@@ -31,7 +30,7 @@ class WholeBatches(TunedPath):
         size = job.batch
         last = max(job.horizon - 1, 0) // size * size  # the last batch leads nowhere
         states = state_counts(job.world, last, True, (16 + size // 4, size // 4) if last else ())
-        each = batch_step.TERM_COST + math.log2(size) + 2 * batch_step.DECISION_COST / size
+        each = prices.BATCH_TERM_CELLS + math.log2(size) + 2 * prices.BATCH_DECISION_CELLS / size
         return self.priced(job, states.in_all * each, prices.BATCH_STATE_BYTES * states.at_last)
 
     def pulls(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:

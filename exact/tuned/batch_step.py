@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.tuned.blocks import (
     CELLS,
     CONTESTED,
@@ -41,7 +42,6 @@ from banditproof.model.rules.rule import CHANCE, DOUBT, Part
 # A term of the sum also counts the blocks that it stands for.
 TOP, BOTTOM, LEFT, RIGHT, PULLS, OTHER_PULLS, ORIGIN, PITCH, MERGED, FIELDS = range(10)
 _WIN, _LOSE, _MEAN, _ROW_MASS, _COLUMN_MASS, _CHOSEN, _OTHER, _FIRST_ROW, WORK_ROWS = range(9)
-TERM_COST, DECISION_COST = 4, 8  # of a cell, in pulls of one
 _ADD, _REPLACE = np.bool_(True), np.bool_(False)  # literals would each be compiled apart
 _NEGLIGIBLE = -200.0  # a log chance
 
@@ -208,7 +208,11 @@ def gather(
                 term[PITCH] = pitch
                 split = (float(k), float(size - k), log_ways[k])
                 depth += _weigh(frames, term, cells, sources[source], split)
-                stepped += TERM_COST * (term[BOTTOM] - term[TOP]) * (term[RIGHT] - term[LEFT] + 16)
+                stepped += (
+                    prices.BATCH_TERM_CELLS
+                    * (term[BOTTOM] - term[TOP])
+                    * (term[RIGHT] - term[LEFT] + 16)
+                )
             while depth > 1 and (last or terms[depth - 1, MERGED] == terms[depth - 2, MERGED]):
                 lower, upper, depth = terms[depth - 2], terms[depth - 1], depth - 1
                 for term in (lower, upper):

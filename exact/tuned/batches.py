@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import batch_step
 from banditproof.exact.tuned.batch_step import BOTTOM, FIELDS, PITCH, TOP, Cells, Split
@@ -63,7 +64,7 @@ class Batches:
                     drawn[-1, [DROPPED, CELLS]] = self._advance(
                         workers, len(drawn), least, droppable
                     )
-                drawn[0, CELLS] += batch_step.DECISION_COST * areas(self.stage.blocks).sum()
+                drawn[0, CELLS] += prices.BATCH_DECISION_CELLS * areas(self.stage.blocks).sum()
                 reached(min(first + self.size, self.pulls))
         return totals
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.tuned.batch_step import (
     BOTTOM,
     LEFT,
@@ -25,8 +26,6 @@ from banditproof.exact.tuned.batch_step import (
 from banditproof.exact.tuned.blocks import CELLS, DROPPED, arrival, summed
 from banditproof.model.compiled.jit import jitable, kernel
 from banditproof.model.compiled.primitives import read, where, write
-
-CELL_COST = 20  # of a cell besides its queues, in queues
 
 
 class Queues(NamedTuple):
@@ -109,7 +108,7 @@ def gather(
                 if reached:
                     mass = summed(new.masses[target : target + new.length])
                     new.cells[0, block[ORIGIN] + row * block[PITCH] + column] = mass
-                stepped += CELL_COST + (new.length if reached else 0)
+                stepped += prices.DELAY_CELL_QUEUES + (new.length if reached else 0)
         sums[at, DROPPED], sums[at, CELLS] = trim(new.cells[0], block, droppable, work), stepped
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import delay_step
 from banditproof.exact.tuned.batch_step import BOTTOM, LEFT, RIGHT, TOP
@@ -87,7 +88,7 @@ class Delays:
             work, each = stage.work(new[part]), droppable / len(new)
             delay_step.gather(old, some, pull, stage.weights, each, work, sums[part])
 
-        list(workers.map(gather, slices(new, count + delay_step.CELL_COST)))
+        list(workers.map(gather, slices(new, count + prices.DELAY_CELL_QUEUES)))
         self.places, self.count = places[new[:, TOP] < new[:, BOTTOM]], count
         self.masses, self.spare = self.spare, self.masses
         stage.move_to(new)

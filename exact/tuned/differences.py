@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.budget import droppable_mass
 from banditproof.exact.tuned import blocks
 from banditproof.model import memory
@@ -20,7 +21,6 @@ from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Pair, Part
 from banditproof.model.world import World
 
-CELL_COST = 4  # in cells of a tile
 _LEAST, _END, _PLACE = range(3)  # a row's range of leads, and where its flows are packed
 
 
@@ -91,7 +91,7 @@ def _layer_kernel(chance: Part) -> Part:
             decide(mass, least, t - 2 * (base + row), t, params)
             sums[blocks.FIRST_ARM] += blocks.summed(mass[0])
             sums[blocks.SECOND_ARM] += blocks.summed(mass[1])
-            sums[blocks.CELLS] += CELL_COST * (width + 40)
+            sums[blocks.CELLS] += prices.DIFFERENCE_CELLS * (width + 40)
             for at in range(width):
                 mass[2][at] = mass[0][at] + mass[1][at]
             low, high, dropped = blocks.shrink(mass[2], width, droppable / (2 * len(rows) + 2))

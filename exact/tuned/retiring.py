@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.tuned.blocks import CELLS, CONTESTED, EMPTY, FIRST_ARM, SECOND_ARM
 from banditproof.exact.tuned.tile import ALONG, UP
 from banditproof.model.compiled.jit import kernel, outlined
@@ -24,7 +25,6 @@ Box = tuple[int, int, int, int]  # first row, end row, first column, end column
 PATCHES = 16  # in a strip
 _MOST_STRIPS = 48  # across a box
 SUM_ROUNDINGS = 4 * _MOST_STRIPS * PATCHES  # of a patch's mass, as a box's are added up
-_STRIP_CELLS = 600  # a strip costs as much as this many cells of a tile
 _NUDGE = 2.0**-50  # moves a mean past its rounding
 # A ledger has the shape (pulls, leaders, ENTRIES): the mass retired from the flow on each arm, and
 # a bound on the pulls by which that mass strays from the settled process.
@@ -211,7 +211,7 @@ class Retirement:
         """For the flows that leave one tile: where those on each arm now end, and its ledger."""
         ledger, work = np.zeros((ALONG + UP, 2, ENTRIES)), np.empty((_WORK_ROWS, PATCHES))
         along, end, strips = self.kernel(corner, boxes, cells, self.terms, spare, work, ledger)
-        totals[0, CELLS] += strips * _STRIP_CELLS
+        totals[0, CELLS] += strips * prices.STRIP_CELLS
         return along, end, ledger
 
     def credit(self, ledger: np.ndarray, totals: np.ndarray) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.budget import Purse
 from banditproof.exact.tuned.blocks import CELLS, DOUBTED, DROPPED
 from banditproof.exact.tuned.retiring import ENTRIES, STRAYED, Retirement
@@ -12,7 +13,6 @@ from banditproof.exact.tuned.tile import ALONG, UP
 # A side of a box that leaves a tile may cost this many times what a block may drop.
 _RETIRING_WEIGHT = 12
 _RETIRING_PERIOD = 4  # in waves; boxes grow back slowly, so more often would gain nothing
-TILE_CELLS = 2e5  # handing out a tile costs as much as this many cells
 
 
 class Thrift:
@@ -53,7 +53,7 @@ class Thrift:
     def pay(self, pull: int, totals: np.ndarray, ledger: np.ndarray | None) -> None:
         """For one tile. Doubted mass widens both ends of the interval."""
         left = self._left(pull)
-        totals[0, CELLS] += TILE_CELLS
+        totals[0, CELLS] += prices.TILE_CELLS
         self.purse.pay((totals[:, DROPPED] + 2 * totals[:, DOUBTED])[: len(left)] @ left)
         if ledger is not None:
             self.ledger[pull : pull + len(ledger)] += ledger

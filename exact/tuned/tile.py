@@ -12,6 +12,7 @@ from functools import cache
 
 import numpy as np
 
+from banditproof.exact import prices
 from banditproof.exact.tuned.blocks import (
     CELLS,
     CONTESTED,
@@ -36,7 +37,6 @@ from banditproof.model.rules.rule import CHANCE, Part
 
 ALONG, UP = 16, 32  # a tile's blocks in pulls of arm 0 and of arm 1
 IN, OUT = np.bool_(False), np.bool_(True)  # not literals, which would each be compiled apart
-OVERHEAD = (40, 10)  # a block costs as much as if it had this many more columns and rows
 # Rows of working space.
 _WIN, _LOSE, _MEAN, _COLUMN_MASS, _RELEASED, _ROW_MASS, _FIRST_ROW, WORK_ROWS = range(8)
 
@@ -216,7 +216,9 @@ def tile_kernel(
         sums[FIRST_ARM] += total(firsts)
         sums[SECOND_ARM] += total(seconds)
         sums[REWARD] += total(rewards)
-        sums[CELLS] += (rows + OVERHEAD[1]) * (columns + OVERHEAD[0]) * slots
+        sums[CELLS] += (
+            (rows + prices.BLOCK_OVERHEAD[1]) * (columns + prices.BLOCK_OVERHEAD[0]) * slots
+        )
 
     @kernel
     def run_tile(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba.core.errors import NumbaError
+from numba import NumbaError
 
 from banditproof.model.compiled.columns import BAD_VALUE, LAST_ENTRY, NO_SUCH_ENTRY, UNBOUNDED
 from banditproof.model.compiled.loops import MOST_VECTORS, ONE_BY_ONE
