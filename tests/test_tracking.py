@@ -47,6 +47,21 @@ def test_chances_follow_the_definition_far_down_and_back(prior, means, pulls, fi
     assert min(least) < 1e-12
 
 
+@pytest.mark.parametrize("shape", [1e-6, 1e-3, 0.1])
+@pytest.mark.heavy
+def test_fresh_chances_keep_their_digits_beside_an_arm_that_never_lost(shape):
+    """Under a tiny prior, nearly all of that arm's posterior is next to 1."""
+    rule = bp.thompson((shape, shape)).plan(3, 100)
+    counts, chances = np.array([[0, 59, 20], [3, 0, 18]]), np.zeros((3, RUNS))
+    tracker = rule.tracker(True)
+    table = tracker.begin(1.0 * counts)[:, None].repeat(RUNS, axis=1)
+    seen = counts.reshape(-1, 1).repeat(RUNS, axis=1).astype(float)
+    compiled(tracker.fill)(table, seen, RUNS, chances, tracker.params)
+    with Floats().working():
+        truth = rule.exact(*counts[:, :, None]).chances.astype(float)
+    assert chances[:, :1] == pytest.approx(truth, rel=1e-13, abs=0)
+
+
 @cache
 def compiled(part):
     return njit(lambda *arguments: part(*arguments))

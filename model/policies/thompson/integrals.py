@@ -20,6 +20,7 @@ ROWS = 3
 
 _SUM, _TERM, _LARGEST = VALUE, VARIANCE, EXPONENT  # meanwhile; the last two are logarithms
 _NEGLIGIBLE = -42.0
+_MOST_ABOVE = 0.95  # one less a larger tail would lose its digits
 _LN2 = math.log(2)
 
 
@@ -57,13 +58,33 @@ def _density_over_tail(a: float, b: float, x: float, rest: float) -> float:
     return ratio
 
 
+@outlined
+def _little_below(a: float, b: float, y: float, log_peak: float) -> float:
+    """The distribution function past x = (a + 1)/(a + b + 2), where a small b leaves nearly all of
+    the mass above. To its value there, add the density's series in 1 - x, integrated by terms."""
+    x, rest = (a + 1) / (a + b + 2), (b + 1) / (a + b + 2)
+    density = math.exp(log_peak + _log_fall(a, b, math.log(x / rest)))
+    fall = -y - math.log1p(math.exp(-y)) - math.log(rest)  # of ln(1 - x), from there to y
+    added, term, n = 0.0, math.exp(-a * math.log1p(-rest)), 0.0
+    while abs(term) > UNIT:
+        added -= term * math.expm1((b + n) * fall) / (b + n)
+        n += 1
+        term *= (n - a) * rest / n
+    return density * (1 / _density_over_tail(a, b, x, rest) + added)
+
+
 @jitable
-def _log_below(a: float, b: float, x: float, rest: float, log_density: float) -> float:
+def _log_below(
+    a: float, b: float, y: float, x: float, rest: float, log_peak: float, log_density: float
+) -> float:
     if x * (b + 1) < rest * (a + 1):
         return log_density - math.log(_density_over_tail(a, b, x, rest))
     if log_density < _NEGLIGIBLE + min(math.log(b), 0.0):
         return 0.0
-    return math.log1p(-math.exp(log_density) / _density_over_tail(b, a, rest, x))
+    above = math.exp(log_density) / _density_over_tail(b, a, rest, x)
+    if above > _MOST_ABOVE:
+        return math.log(_little_below(a, b, y, log_peak))
+    return math.log1p(-above)
 
 
 @jitable
@@ -75,7 +96,7 @@ def _add_node(table: np.ndarray, run: int, arms: int, y: float, log_weight: floa
         at = ROWS * ((1 << arms) + arm)
         a, b, log_peak = table[at, run], table[at + 1, run], table[at + 2, run]
         log_density = log_peak + _log_fall(a, b, y)
-        log_below = _log_below(a, b, x, rest, log_density)
+        log_below = _log_below(a, b, y, x, rest, log_peak, log_density)
         for row in range(_TERM, ROWS << arm, ROWS):
             table[row + (ROWS << arm), run] = table[row, run] + log_density
             table[row, run] += log_below
