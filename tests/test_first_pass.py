@@ -83,6 +83,17 @@ def test_estimates_hold_an_index(name):
         assert not (least > meaning(*state, 127) or most < meaning(*state, 127))
 
 
+def test_the_root_of_a_bonus_that_has_closed_is_known():
+    def closing(wins, pulls):
+        return wins / pulls + bp.sqrt(3 * max(0, bp.log(100 / pulls)) / pulls)
+
+    wins, pulls = np.array([[0, 7, 60, 150], [20, 20, 120, 150]], float)
+    program = program_of(bp.index_rule(closing)().plan(2, 200))
+    ((low, high),) = first_pass.in_python(program, np.array([wins, pulls - wins]), 170)
+    truth = wins / pulls + np.sqrt(3 * np.log(100 / pulls).clip(0) / pulls)
+    assert (low <= truth).all() and (truth <= high).all() and (high - low < 1e-6).all()
+
+
 @pytest.mark.parametrize("rule", [imed, imed_with_a_tolerance])
 def test_the_usual_ways_to_share_a_minimum_leave_few_doubts(rule):
     program = program_of(bp.choice_rule(rule)().plan(2, 300))

@@ -23,6 +23,7 @@ from banditproof.model.tracing.writing import LANES, LEAVES, Step, Steps
 LONGEST = 200  # steps; longer programs take too long to compile
 _MOST_PULLS = 2.0**41
 _COMPARISONS = ("less", "equal")
+_KEEPING_ZERO = {"multiply": "product", "divide": "quotient"}
 _ENDS = "estimates.ends(r{})"
 _FIRST_ARM, _SECOND_ARM = frozenset([0, 2]), frozenset([1, 3])  # rows of two arms' counts
 
@@ -148,11 +149,26 @@ def _known(step: Step, operands: list[_Known], bits: frozenset[int]) -> _Known:
     )
 
 
+def _hinged(steps: Steps) -> set[int]:
+    """The multiples of a selection that lead to a root, as in sqrt(max(0, x) / n). Their 0 must
+    stay exact, or its root is unknown."""
+    scalings = [step for step in steps if step.kind in _KEEPING_ZERO]
+    selected = {step.target for step in steps if step.kind == "select"}
+    rooted = {step.operands[0] for step in steps if step.kind == "sqrt"}
+    for step in scalings:
+        if selected.intersection(step.operands):
+            selected.add(step.target)
+    for step in reversed(scalings):
+        if step.target in rooted:
+            rooted.update(step.operands)
+    return {step.target for step in scalings} & selected & rooted
+
+
 @cache
 def _written(steps: Steps, bits: frozenset[int], given: str) -> _Written:
     """Beside each number rk, sk is the step that it came from. The compiler removes those that
     nothing reads."""
-    written = _Written([], [])
+    written, hinged = _Written([], []), _hinged(steps)
     for step in (step for step in steps if step.kind != RESULT):
         operands = [] if step.kind in LEAVES else [written.known[x] for x in step.operands]
         known, source = _known(step, operands, bits), f"{step.target}.0"
@@ -166,6 +182,8 @@ def _written(steps: Steps, bits: frozenset[int], given: str) -> _Written:
             step = step._replace(kind="ratio")
         elif step.kind in ("add", "subtract", "multiply") and known.most < math.inf:
             step = step._replace(kind=f"{step.kind}_wholes")
+        elif step.target in hinged:
+            step = step._replace(kind=_KEEPING_ZERO[step.kind])
         line = writing.statement(step, "estimates", given)
         if step.kind in (*_COMPARISONS, "subtract") and operands[0].sources & operands[1].sources:
             line = line.removesuffix(")") + ", s{} == s{})".format(*step.operands)
