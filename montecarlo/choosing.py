@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -19,12 +18,13 @@ from banditproof.model.compiled.vectors import (
     spread,
     store,
 )
+from banditproof.model.kinds import Value
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo.lanes import STRIDE
 
 
 @jitable
-def _lowest_tie(scores: Any, run: int, slack: float) -> Any:
+def _lowest_tie(scores: np.ndarray, run: int, slack: float) -> Value:
     """The least score that ties with the best."""
     even = odd = load(scores, (len(scores) - 1) * STRIDE + run)  # two chains, to overlap them
     for arm in range(0, len(scores) - 1, 2):
@@ -37,7 +37,9 @@ def _lowest_tie(scores: Any, run: int, slack: float) -> Any:
 @cache
 def chooser(even_ties: bool, slack: float) -> Part:
     @jitable
-    def choose(scores: Any, keys: Any, runs: int, explore: float, chosen: Any) -> None:
+    def choose(
+        scores: np.ndarray, keys: np.ndarray, runs: int, explore: float, chosen: np.ndarray
+    ) -> None:
         """One of the arms with the best score, or a uniform arm when exploring."""
         arms = len(scores)
         for run in range(runs):
@@ -54,9 +56,10 @@ def chooser(even_ties: bool, slack: float) -> Part:
                     ties = ties + at_most(level, load(scores, arm * STRIDE + run))
                     onward = onward + (1.0 - at_most(ties, place))
             store(chosen, run, arms - larger(onward, 1.0))  # stays in range, should scores be NaN
-        for run in range(runs if explore > 0 else 0):
-            anywhere = np.floor(arms * uniform(keys[run], -2))
-            chosen[run] = where(uniform(keys[run], -3) < explore, anywhere, chosen[run])
+        if explore > 0:
+            for run in range(runs):
+                anywhere = np.floor(arms * uniform(keys[run], -2))
+                chosen[run] = where(uniform(keys[run], -3) < explore, anywhere, chosen[run])
 
     return choose
 
@@ -64,7 +67,7 @@ def chooser(even_ties: bool, slack: float) -> Part:
 @cache
 def sharer(even_ties: bool, slack: float) -> Part:
     @jitable
-    def share(scores: Any, runs: int, explore: float, chances: Any) -> None:
+    def share(scores: np.ndarray, runs: int, explore: float, chances: np.ndarray) -> None:
         """The chance that `choose` gives each arm."""
         arms = len(scores)
         for run in range(0, runs, WIDTH):
@@ -83,14 +86,15 @@ def sharer(even_ties: bool, slack: float) -> Part:
 
 
 @jitable
-def unanswered(scores: Any, runs: int, left: Any) -> int:
+def unanswered(scores: np.ndarray, runs: int, left: np.ndarray) -> int:
     """A run that has no pulls `left` of its decision, and a score of NaN; or -1."""
     failures = 0
     for arm in range(len(scores)):
         for run in range(runs):
             failures += math.isnan(scores[arm, run]) & (left[run] == 0)
-    for run in range(runs if failures else 0):
-        for arm in range(len(scores)):
-            if math.isnan(scores[arm, run]) and left[run] == 0:
-                return run
+    if failures:
+        for run in range(runs):
+            for arm in range(len(scores)):
+                if math.isnan(scores[arm, run]) and left[run] == 0:
+                    return run
     return -1

@@ -6,7 +6,6 @@ function of (run, arm, pulls of that arm) alone, so every policy meets the same 
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from banditproof.model.compiled.randomness import crossed, subkey, uniform
 from banditproof.model.compiled.vectors import aligned_zeros
 from banditproof.model.counts import Counts
 from banditproof.model.kinds import Value
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Pair, Part
 
 LANES = 256
@@ -25,31 +25,31 @@ FINE = -1  # what a kernel returns, unless a run has failed
 
 
 @jitable
-def streams_of(seed: Any, run: Any) -> tuple[Any, Any]:
+def streams_of(seed: np.uint64, run: Value) -> tuple[Value, Value]:
     """The keys of a run's rewards and of its choices."""
     return subkey(seed, 2 * run), subkey(seed, 2 * run + 1) | np.uint64(1)
 
 
 @jitable
-def open_streams(keys: np.ndarray, seed: Any, first_run: int, runs: int) -> None:
+def open_streams(keys: np.ndarray, seed: np.uint64, first_run: int, runs: int) -> None:
     """Row 0 of `keys` drives each run's rewards, and row 1 its choices."""
     for run in range(runs):
         keys[0, run], keys[1, run] = streams_of(seed, first_run + run)
 
 
 @jitable
-def next_luck(key: Any, arm: Any, pulls: Any) -> float:
+def next_luck(key: Value, arm: Value, pulls: Value) -> float:
     """Each arm reads its own stretch of the run's stream, longer than any horizon."""
     return uniform(key, as_integer(pulls) + (as_integer(arm) << 40))
 
 
 @jitable
-def next_reward(key: Any, arm: Any, pulls: Any, mean: float) -> float:
+def next_reward(key: Value, arm: Value, pulls: Value, mean: float) -> float:
     return where(next_luck(key, arm, pulls) < mean, 1.0, 0.0)
 
 
 @jitable
-def choice_luck(key: Any, seed: Any, t: Any) -> float:
+def choice_luck(key: Value, seed: np.uint64, t: Value) -> float:
     return crossed(key, subkey(seed, -1 - t))
 
 
@@ -82,7 +82,7 @@ def first_carry(pair: Pair, start: Counts) -> tuple[float, ...]:
 @cache
 def _beginner(begin: Part) -> Part:
     @kernel
-    def begun(counts: tuple[float, ...], params: Any) -> tuple[float, ...]:
+    def begun(counts: tuple[float, ...], params: RuleParams) -> tuple[float, ...]:
         return begin(counts, params)
 
     return begun

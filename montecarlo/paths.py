@@ -28,10 +28,11 @@ def path_for(policy: Policy, arms: int, horizon: int, contested: float = 0) -> P
     if policy.shape and standings.pays(rule, arms, horizon, contested):
         return Path.STANDINGS
     source = source_for(rule, arms, []) if policy.shape else None
-    # On two arms rewards come from a tape, which the kernel for scores does not read.
-    if source and (arms > 2 or source in (Source.FIRST_CHANCES, Source.PAIR)):
+    compiles = all(layer.compiles for layer in layers)
+    # On two arms the kernel for scores serves only layers that cannot be composed.
+    if source and (arms > 2 or source in (Source.FIRST_CHANCES, Source.PAIR) or not compiles):
         return Path.TUNED
-    if all(layer.compiles for layer in layers) and source_for(rule, arms, layers):
+    if compiles and source_for(rule, arms, layers):
         return Path.COMPOSED
     return Path.PLAIN
 

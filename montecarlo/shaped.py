@@ -1,13 +1,14 @@
 """What the two tuned kernels share: how they run a policy's declared `Shape`."""
 
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import where
 from banditproof.model.machines.shape import Shape
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Part
 from banditproof.montecarlo.contracts import Block, Slice
 from banditproof.montecarlo.lanes import STRIDE
@@ -27,8 +28,8 @@ class Setting(NamedTuple):
     batch: int
     cap: float  # and `terms`, as in `Commitment`
     terms: tuple[float, float]
-    length_params: Any
-    rule_params: Any
+    length_params: RuleParams
+    rule_params: RuleParams
     carry: tuple[float, ...]  # of a `Pair`, at the start
 
 
@@ -42,7 +43,7 @@ class Wrapping:
         after = self.commitment.after if self.commitment else None
         self.parts = (after, self.measure.lengths if self.measure else None)
 
-    def setting(self, rule_params: Any, carry: tuple[float, ...]) -> Setting:
+    def setting(self, rule_params: RuleParams, carry: tuple[float, ...]) -> Setting:
         held = self.commitment
         cap, terms = (held.cap, held.terms) if held else (0.0, (0.0, 0.0))
         length_params = self.measure.params if self.measure else ()
@@ -60,7 +61,12 @@ def _chosen(state: np.ndarray, at: int, chosen: float) -> float:
 
 @jitable
 def _nothing(
-    state: np.ndarray, at: int, arm: float, won: bool, seen: Any, terms: tuple[float, float]
+    state: np.ndarray,
+    at: int,
+    arm: float,
+    won: bool,
+    seen: tuple[float, float, float],
+    terms: tuple[float, float],
 ) -> None:
     return
 
@@ -83,7 +89,12 @@ def committer(after: Part | None, length: Part | None) -> tuple[Part, Part]:
 
     @jitable
     def settle(
-        state: np.ndarray, at: int, arm: float, won: bool, seen: Any, terms: tuple[float, float]
+        state: np.ndarray,
+        at: int,
+        arm: float,
+        won: bool,
+        seen: tuple[float, float, float],
+        terms: tuple[float, float],
     ) -> None:
         left, cap = state[at + STRIDE], state[at + 2 * STRIDE]
         allowed = where(left > 0, left, cap)
@@ -98,7 +109,14 @@ def committer(after: Part | None, length: Part | None) -> tuple[Part, Part]:
 
 
 @jitable
-def no_length(wins: Any, losses: Any, t: float, runs: int, lengths: Any, params: Any) -> None:
+def no_length(
+    wins: np.ndarray,
+    losses: np.ndarray,
+    t: float,
+    runs: int,
+    lengths: np.ndarray,
+    params: RuleParams,
+) -> None:
     return
 
 
@@ -108,11 +126,12 @@ def length_failed(state: np.ndarray, at: int, runs: int, t: int, report: np.ndar
     failures = 0
     for run in range(runs):
         failures += state[at + STRIDE + run] < 0
-    for run in range(runs if failures else 0):
-        if state[at + STRIDE + run] < 0:
-            report[0, 0], report[1, 0] = (
-                -1 - state[at + STRIDE + run],
-                -1 - state[at + 2 * STRIDE + run],
-            )
-            report[0, 1] = t
+    if failures:
+        for run in range(runs):
+            if state[at + STRIDE + run] < 0:
+                report[0, 0], report[1, 0] = (
+                    -1 - state[at + STRIDE + run],
+                    -1 - state[at + 2 * STRIDE + run],
+                )
+                report[0, 1] = t
     return failures > 0

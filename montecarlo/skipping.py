@@ -66,33 +66,37 @@ class Skipper:
         )
         self.key, self.world_key = keys_of(seed)
         step = step_seconds(policy, world.arms)
-        self.setting = (
-            leaving.steady_rate,
-            bool(policy.shape and policy.shape.commitment),
-            tilt.depth if tilt else 0.0,
-            max(4 * tilt.usual_seconds / step, _LEAST_ALLOWED) if tilt else np.inf,
-            _SLICE_SECONDS / step,
-            (scores.params, leaving.params),
+        self.setting = kernel.Setting(
+            seed=self.key,
+            first_run=0,
+            explore=leaving.steady_rate,
+            persistent=bool(policy.shape and policy.shape.commitment),
+            depth=tilt.depth if tilt else 0.0,
+            allowed=max(4 * tilt.usual_seconds / step, _LEAST_ALLOWED) if tilt else np.inf,
+            budget=_SLICE_SECONDS / step,
+            score_params=scores.params,
+            leaving_params=leaving.params,
         )
 
     def block(self, first_run: int, runs: int, going: Callable[[float], bool]) -> Skipped:
         """`going(work so far)` says whether to carry on."""
         arms, state = self.world.arms, np.zeros(kernel.STATE)
-        run = (
+        run = kernel.Run(
             np.zeros((2, arms)),
             state,
             np.zeros(2, np.uint64),
             np.zeros((3, 2, arms)),
             np.zeros(arms + 1),
         )
-        lane = (np.zeros(1, np.uint64), np.zeros((arms, 1)), np.zeros((self.scratch_rows, 1)))
+        lane = kernel.Scoring(
+            np.zeros(1, np.uint64), np.zeros((arms, 1)), np.zeros((self.scratch_rows, 1))
+        )
         means = np.ascontiguousarray(means_of_runs(self.world, self.world_key, first_run, runs).T)
         regrets, weights = np.zeros((2, len(self.checkpoints), runs))
-        out = (regrets, weights, np.zeros((runs, 2, arms)))
+        out = kernel.Found(regrets, weights, np.zeros((runs, 2, arms)))
+        setting = self.setting._replace(first_run=first_run)
         while state[kernel.RUN] < runs and going(state[kernel.WORK]):
-            self.kernel(
-                run, lane, means, self.checkpoints, out, ((self.key, first_run), *self.setting)
-            )
+            self.kernel(run, lane, means, self.checkpoints, out, setting)
         return Skipped(*out, int(state[kernel.RUN]), state[kernel.WORK])
 
 

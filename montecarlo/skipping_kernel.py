@@ -7,16 +7,18 @@ decisions then surely follow the leader, and the next is a candidate, which the 
 
 import math
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable, kernel, outlined
 from banditproof.model.compiled.randomness import subkey
 from banditproof.model.compiled.variates import failures_before, fraction, next_key
+from banditproof.model.rules.contracts import RuleParams
 from banditproof.model.rules.rule import Part
 from banditproof.model.rules.ties import lowest_tie
 from banditproof.montecarlo import rare_starts, stretches
+from banditproof.montecarlo.stretches import Decider, Limits
 
 # A run's state between calls. HELD is an arm or -1; SIZE is the next stretch's decisions; LEADER is
 # the rule's last free choice; WAIT counts single steps to take before trying a stretch again.
@@ -27,13 +29,51 @@ STATE = ALLOWED + 1
 _SHORTEST = 6.0
 
 
+class Run(NamedTuple):
+    """The run in progress."""
+
+    counts: np.ndarray  # (2, arms): wins and losses
+    state: np.ndarray
+    stream: np.ndarray
+    space: np.ndarray  # three stretches, for `stretches.cut`
+    plan: np.ndarray  # what the rule's bound leaves for its candidate
+
+
+class Scoring(NamedTuple):
+    """Room for the rule to score one run."""
+
+    keys: np.ndarray
+    scores: np.ndarray
+    scratch: np.ndarray
+
+
+class Found(NamedTuple):
+    regrets: np.ndarray  # (checkpoints, runs)
+    weights: np.ndarray  # likewise
+    finals: np.ndarray  # (runs, 2, arms): the last counts
+
+
+class Setting(NamedTuple):
+    seed: np.uint64
+    first_run: int
+    explore: float
+    persistent: bool
+    depth: float  # of the tilt
+    allowed: float  # steps before a run's first roulette
+    budget: float  # steps in one call
+    score_params: RuleParams
+    leaving_params: RuleParams
+
+
 @jitable
-def _is_tilted(counts: Any, state: Any, arm: int, mean: float, depth: float) -> bool:
+def _is_tilted(counts: np.ndarray, state: np.ndarray, arm: int, mean: float, depth: float) -> bool:
     return rare_starts.is_tilted(mean, state[BEST], counts[0, arm] + counts[1, arm], depth)
 
 
 @outlined
-def _pull(counts: Any, state: Any, arm: int, mean: float, tilted: bool, stream: Any) -> bool:
+def _pull(
+    counts: np.ndarray, state: np.ndarray, arm: int, mean: float, tilted: bool, stream: np.ndarray
+) -> bool:
     luck = 1 - fraction(stream)
     won = luck < mean
     if tilted:
@@ -47,7 +87,7 @@ def _pull(counts: Any, state: Any, arm: int, mean: float, tilted: bool, stream: 
 
 
 @outlined
-def _roulette(state: Any, stream: Any) -> None:
+def _roulette(state: np.ndarray, stream: np.ndarray) -> None:
     """A tilted run can be stuck between equal arms, where nothing can be skipped. So each time a
     light run's work doubles, it is dropped or its weight is doubled, on the toss of a coin."""
     state[ALLOWED] *= 2
@@ -58,12 +98,13 @@ def _roulette(state: Any, stream: Any) -> None:
 
 
 @jitable
-def _limits(size: float, leader: int, model: Any, room: float) -> tuple[float, float, float]:
+def _limits(size: float, leader: int, model: Decider, room: float) -> Limits:
     """Limits that a stretch of `size` decisions rarely passes."""
     means, explore, persistent = model
     mean, rival = means[leader], 0.0
-    for arm in range(len(means) if explore else 0):
-        rival = max(rival, means[arm] if arm != leader else 0.0)
+    if explore:
+        for arm in range(len(means)):
+            rival = max(rival, means[arm] if arm != leader else 0.0)
     losses, wins, pulls = size * (1 - mean), size * explore / len(means) * rival, size
     spread = 1.0
     if persistent:
@@ -84,7 +125,9 @@ def skipping_kernel(
     score: Part, even_ties: bool, slack: float, bound: Part, candidate: Part
 ) -> Part:
     @outlined
-    def decide(counts: Any, t: float, lane: Any, stream: Any, params: Any) -> int:
+    def decide(
+        counts: np.ndarray, t: float, lane: Scoring, stream: np.ndarray, params: RuleParams
+    ) -> int:
         """One decision by the rule itself."""
         keys, scores, scratch = lane
         arms, keys[0] = len(scores), next_key(stream)
@@ -104,7 +147,7 @@ def skipping_kernel(
         return chosen
 
     @outlined
-    def jump(run: Any, leader: int, room: float, model: Any, params: Any) -> int:
+    def jump(run: Run, leader: int, room: float, model: Decider, params: RuleParams) -> int:
         """Take one stretch. Returns the arm that must be pulled next, or -1."""
         counts, state, stream, space, plan = run
         means, _, persistent = model
@@ -145,11 +188,17 @@ def skipping_kernel(
         return last
 
     @kernel
-    def simulate(run: Any, lane: Any, means: Any, checkpoints: Any, out: Any, setting: Any) -> None:
-        """Carry on for about `budget` steps. `out` gets each run's regret and weight at each
-        checkpoint, and `finals` its last counts."""
-        (seed, first_run), explore, persistent, depth, allowed, budget, params = setting
-        counts, state, stream = run[:3]
+    def simulate(
+        run: Run,
+        lane: Scoring,
+        means: np.ndarray,
+        checkpoints: np.ndarray,
+        out: Found,
+        setting: Setting,
+    ) -> None:
+        """Carry on for about `budget` steps."""
+        seed, first_run, explore, persistent, depth, allowed, budget, _, _ = setting
+        counts, state, stream = run.counts, run.state, run.stream
         regrets, weights, finals = out
         arms, budget = counts.shape[1], state[WORK] + budget
         while state[RUN] < regrets.shape[1] and state[WORK] < budget:
@@ -179,11 +228,12 @@ def skipping_kernel(
                         and not _is_tilted(counts, state, leader, own[leader], depth)
                         and not (persistent and own[leader] == 1)
                     ):
-                        state[HELD] = jump(run, leader, room, (own, explore, persistent), params[1])
+                        model = Decider(own, explore, persistent)
+                        state[HELD] = jump(run, leader, room, model, setting.leaving_params)
                         state[WORK] += 2 + 4 * explore
                         continue
                     state[WAIT] -= 1
-                    arm = decide(counts, state[T], lane, stream, params[0])
+                    arm = decide(counts, state[T], lane, stream, setting.score_params)
                     state[LEADER] = arm
                 tilted = _is_tilted(counts, state, arm, own[arm], depth)
                 if persistent and not tilted:

@@ -5,14 +5,28 @@ chance to a uniform arm. Under persistence it is a run of wins and then one loss
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
 
 from banditproof.model.compiled.jit import jitable, outlined
 from banditproof.model.compiled.variates import binomial, gamma, wins_before
 
+Limits = tuple[float, float, float]  # the leader's losses, any other arm's wins, and the pulls
+
+
+class Decider(NamedTuple):
+    """What the law of a stretch's decisions depends on."""
+
+    means: np.ndarray
+    explore: float
+    persistent: bool
+
 
 @outlined
-def draw(stretch: Any, decisions: float, leader: int, model: Any, stream: Any) -> None:
+def draw(
+    stretch: np.ndarray, decisions: float, leader: int, model: Decider, stream: np.ndarray
+) -> None:
     means, explore, persistent = model
     exploring = binomial(decisions, explore * (len(means) - 1) / len(means), stream)
     staying, others = decisions - exploring, len(means) - 1
@@ -31,7 +45,7 @@ def draw(stretch: Any, decisions: float, leader: int, model: Any, stream: Any) -
 
 
 @jitable
-def _fits(done: Any, part: Any, leader: int, limits: Any) -> bool:
+def _fits(done: np.ndarray, part: np.ndarray, leader: int, limits: Limits) -> bool:
     pulls, fits = 0.0, done[1, leader] + part[1, leader] <= limits[0]
     for arm in range(done.shape[1]):
         pulls += done[0, arm] + done[1, arm] + part[0, arm] + part[1, arm]
@@ -40,7 +54,7 @@ def _fits(done: Any, part: Any, leader: int, limits: Any) -> bool:
 
 
 @outlined
-def _first_half(whole: Any, half: Any, persistent: bool, stream: Any) -> None:
+def _first_half(whole: np.ndarray, half: np.ndarray, persistent: bool, stream: np.ndarray) -> None:
     """Give each decision a uniform time, and keep those before the middle."""
     for arm in range(whole.shape[1]):
         wins, losses = whole[0, arm], whole[1, arm]
@@ -55,7 +69,9 @@ def _first_half(whole: Any, half: Any, persistent: bool, stream: Any) -> None:
 
 
 @outlined
-def cut(space: Any, leader: int, limits: Any, persistent: bool, stream: Any) -> int:
+def cut(
+    space: np.ndarray, leader: int, limits: Limits, persistent: bool, stream: np.ndarray
+) -> int:
     """Move to `space[0]` the decisions of `space[1]` before the first that passes a limit.
 
     Returns that decision's arm, and leaves it alone in `space[1]`; or -1 if none does. What is

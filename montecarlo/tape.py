@@ -65,6 +65,12 @@ class Progress(NamedTuple):
 
 
 @jitable
+def paired(start: np.ndarray) -> PairCounts:
+    """From a row of wins and a row of losses."""
+    return start[0, 0], start[1, 0], start[0, 1], start[1, 1]
+
+
+@jitable
 def wins_next(tape: np.ndarray, run: int, second: bool, pulls: float) -> bool:
     """Whether the next pull of an arm wins, after that many in all."""
     first_window, second_window = read_tuple(tape, _WINDOWS + run, STRIDE, _TWO)

@@ -44,6 +44,7 @@ class TunedPlayer:
                 wrapper,
                 not rule.trusted,
                 chunks.pays(self.arms),
+                taped=self.arms == 2,
             )
             params, carry = scores.params, ()
             self.rows, self.counts_in = (

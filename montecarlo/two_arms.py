@@ -209,7 +209,7 @@ def two_arm_kernel(
     def simulate(space: Space, block: Block, part: Slice, setting: Setting) -> int:
         (state, keys, _), (seed, first_run, all_runs, start, first_pull, means) = space, block
         checkpoints, regrets, tilt = part.checkpoints, part.values, part.tilt
-        origin = (start[0, 0], start[1, 0], start[0, 1], start[1, 1])
+        origin = tape.paired(start)
         progress = tape.Progress(state[_COUNTS:], STRIDE, 2 * STRIDE, origin)
         for offset in range(0, all_runs, LANES):
             runs, reported, t = min(LANES, all_runs - offset), 0, part.begin

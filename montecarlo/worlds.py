@@ -1,7 +1,5 @@
 """The means that each run meets."""
 
-from typing import Any
-
 import numpy as np
 
 from banditproof.model.compiled import beta_draws
@@ -18,7 +16,7 @@ def keys_of(seed: int) -> tuple[np.uint64, np.uint64]:
     return pulls, means
 
 
-def means_of_runs(world: World, seed: Any, first_run: int, runs: int) -> np.ndarray:
+def means_of_runs(world: World, seed: np.uint64, first_run: int, runs: int) -> np.ndarray:
     """Shape (arms, runs), or one group's worth if all runs are alike."""
     if isinstance(first := world.at(0), FixedMeans):
         return np.repeat(first.in_floats[:, None], LANES, axis=1)
@@ -29,7 +27,14 @@ def means_of_runs(world: World, seed: Any, first_run: int, runs: int) -> np.ndar
 
 
 @kernel
-def _draw(priors: Any, seed: Any, first_run: int, keys: Any, means: Any, scratch: Any) -> None:
+def _draw(
+    priors: np.ndarray,
+    seed: np.uint64,
+    first_run: int,
+    keys: np.ndarray,
+    means: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
     for run in range(len(keys)):
         keys[run] = subkey(seed, first_run + run)
     nothing_seen = (scratch[-1], scratch[-1])
@@ -39,7 +44,8 @@ def _draw(priors: Any, seed: Any, first_run: int, keys: Any, means: Any, scratch
         beta_draws.draw_odds(
             nothing_seen, prior, keys, arm * beta_draws.COUNTERS, small, odds, scratch
         )
-        for run in range(len(keys) if small else 0):
-            odds[run] = fast_exp(odds[run])
+        if small:
+            for run in range(len(keys)):
+                odds[run] = fast_exp(odds[run])
         for run in range(len(keys)):
             odds[run] /= 1 + odds[run]

@@ -15,6 +15,7 @@ from banditproof.model.counts import Counts
 from banditproof.model.numbers.systems import Floats
 from banditproof.model.world import BetaPrior
 from banditproof.montecarlo.endings import simulated_endings
+from banditproof.montecarlo.paths import Path, path_for
 from banditproof.montecarlo.rare_starts import Tilt
 from banditproof.montecarlo.simulate import simulate
 
@@ -69,6 +70,21 @@ def test_the_tape_gives_the_rewards_and_weights_of_their_definition(world, start
         tuned, plain = simulate(both, world, pulls, 70, **job).samples
         assert tuned[-1].std() > 0
         assert tuned == pytest.approx(plain)
+
+
+@pytest.mark.heavy
+def test_draws_under_a_users_length_are_compiled_and_meet_the_same_rewards():
+    drawing = bp.discrete_thompson(points=5)
+    policy = bp.open_loop(drawing, length=lambda pulls: 1 + pulls // 3)
+    assert path_for(policy, 2, 20) is Path.TUNED
+    assert fit(policy, (0.6, 0.8), 20) > 1e-6
+
+    # Each run keeps to its first arm, so those that chose alike must win alike.
+    lasting = bp.open_loop(drawing, length=lambda pulls: 1000 + pulls)
+    world, both = fixed(0.3, 0.6), (lasting, bp.open_loop(bp.egreedy(), length=1000))
+    own, other = (simulated_endings(x, world, 300, 600, 0, 1) for x in both)
+    same_arm = (own.wins[0] > 0) == (other.wins[0] > 0)
+    assert same_arm.sum() > 200 and (own.wins == other.wins)[:, same_arm].all()
 
 
 def test_a_mean_past_the_digits_that_all_runs_use_is_met():

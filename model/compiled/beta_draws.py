@@ -7,7 +7,8 @@ accepted in a vectorised pass without a logarithm. The rest are settled one at a
 """
 
 import math
-from typing import Any
+
+import numpy as np
 
 from banditproof.model.compiled.functions import fast_exp, fast_log, sine_and_cosine
 from banditproof.model.compiled.jit import fused, outlined
@@ -19,12 +20,12 @@ SCRATCH_ROWS = 3
 
 
 @fused
-def _log_uniform(key: Any, counter: int) -> float:
+def _log_uniform(key: np.uint64, counter: int) -> float:
     return fast_log(1 - uniform(key, counter))
 
 
 @fused
-def _normals(square: float, key: Any, counter: int) -> tuple[float, float]:
+def _normals(square: float, key: np.uint64, counter: int) -> tuple[float, float]:
     """Box and Muller's pair, given its squared radius."""
     radius, turn = math.sqrt(square), 2 * uniform(key, counter) - 1
     sine, cosine = sine_and_cosine(math.pi * (abs(turn) - 0.5))
@@ -39,7 +40,7 @@ def _proposal(shape: float, normal: float) -> tuple[float, float]:
 
 
 @outlined
-def _settle(shape: float, normal: float, key: Any, counter: int) -> float:
+def _settle(shape: float, normal: float, key: np.uint64, counter: int) -> float:
     while True:
         d, w = _proposal(shape, normal)
         if w > -1:
@@ -51,7 +52,7 @@ def _settle(shape: float, normal: float, key: Any, counter: int) -> float:
 
 
 @fused
-def _quickly(shape: float, normal: float, key: Any, counter: int) -> float:
+def _quickly(shape: float, normal: float, key: np.uint64, counter: int) -> float:
     """The draw if it is surely accepted, else -1."""
     d, w = _proposal(shape, normal)
     sure = uniform(key, counter) * where(w < 0, 1 + w, 1.0) > 0.75 * d * (w * w) ** 2
@@ -59,7 +60,7 @@ def _quickly(shape: float, normal: float, key: Any, counter: int) -> float:
 
 
 @fused
-def gamma_draw(shape: float, key: Any) -> float:
+def gamma_draw(shape: float, key: np.uint64) -> float:
     """One draw. A shape below 1 is raised by 1."""
     normal = _normals(-2 * _log_uniform(key, 0), key, 1)[0]
     draw = _quickly(shape, normal, key, 2)
@@ -67,7 +68,14 @@ def gamma_draw(shape: float, key: Any) -> float:
 
 
 @outlined
-def _gammas(counts: Any, prior: float, keys: Any, counter: int, normals: Any, draws: Any) -> None:
+def _gammas(
+    counts: np.ndarray,
+    prior: float,
+    keys: np.ndarray,
+    counter: int,
+    normals: np.ndarray,
+    draws: np.ndarray,
+) -> None:
     for run in range(len(keys)):
         draws[run] = _quickly(counts[run] + prior, normals[run], keys[run], counter)
     for run in range(len(keys)):
@@ -76,14 +84,20 @@ def _gammas(counts: Any, prior: float, keys: Any, counter: int, normals: Any, dr
 
 
 @fused
-def _log_shrink(shape: float, key: Any, counter: int) -> float:
+def _log_shrink(shape: float, key: np.uint64, counter: int) -> float:
     """G_a = G_(a + 1) U^(1/a)."""
     return where(shape < 1, _log_uniform(key, counter) / shape, 0.0)
 
 
 @outlined
 def draw_odds(
-    counts: Any, prior: Any, keys: Any, counter: int, logarithm: bool, odds: Any, scratch: Any
+    counts: tuple[np.ndarray, np.ndarray],
+    prior: tuple[float, float],
+    keys: np.ndarray,
+    counter: int,
+    logarithm: bool,
+    odds: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Fill `odds` with x / (1 - x), for x from Beta(wins + alpha, losses + beta) and each key.
 
@@ -99,7 +113,8 @@ def draw_odds(
     _gammas(losses, beta, keys, counter + 4, second, bottom)
     for run in range(runs):
         odds[run] /= bottom[run]
-    for run in range(runs if logarithm else 0):
-        rise = _log_shrink(wins[run] + alpha, keys[run], counter + 6)
-        fall = _log_shrink(losses[run] + beta, keys[run], counter + 7)
-        odds[run] = fast_log(odds[run]) + rise - fall
+    if logarithm:
+        for run in range(runs):
+            rise = _log_shrink(wins[run] + alpha, keys[run], counter + 6)
+            fall = _log_shrink(losses[run] + beta, keys[run], counter + 7)
+            odds[run] = fast_log(odds[run]) + rise - fall

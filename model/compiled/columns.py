@@ -6,16 +6,20 @@ column notes any fault in a local variable, which is read after the loop.
 """
 
 import operator
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.lowering import Intrinsic, Overload, TypingContext
 from banditproof.model.compiled.primitives import element, where
+from banditproof.model.kinds import Value
 
 # A fault is a set of bits. That of entry k is BAD_VALUE << k, and later ones share the last.
 NO_SUCH_ENTRY, BAD_VALUE, LAST_ENTRY = 1, 2**8, 50
@@ -46,10 +50,12 @@ for _name, _ in _MEMBERS:
 
 
 @intrinsic
-def no_fault(_: Any) -> Any:
+def no_fault(_: TypingContext) -> Intrinsic:
     """A local variable for columns to share, read as `fault[0]`. It must not be returned."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         fault = cgutils.alloca_once(builder, ir.IntType(64))
         builder.store(ir.IntType(64)(0), fault)
         return fault
@@ -59,8 +65,15 @@ def no_fault(_: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def column(
-    _: Any, table: Any, at: Any, stride: Any, fixed_length: Any, length: Any, fault: Any, mosts: Any
-) -> Any:
+    _: TypingContext,
+    table: types.Type,
+    at: types.Type,
+    stride: types.Type,
+    fixed_length: types.Type,
+    length: types.Type,
+    fault: types.Type,
+    mosts: types.Type,
+) -> Intrinsic:
     """The column that begins at `table[at]`.
 
     `stride` and `fixed_length` are constants, and the latter is None if `length` is data, and then
@@ -71,7 +84,9 @@ def column(
     fixed = None if fixed_length == types.none else fixed_length.literal_value
     kind = _ColumnType(stride.literal_value, fixed, mosts != types.none)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         rows, first, _, _, entries, flag, bounds = args
         made = cgutils.create_struct_proxy(kind)(context, builder)
         made.data, made.length = element(context, builder, table, rows, first), entries
@@ -84,14 +99,16 @@ def column(
 
 
 @intrinsic(prefer_literal=True)
-def local_column(_: Any, length: Any) -> Any:
+def local_column(_: TypingContext, length: types.Type) -> Intrinsic:
     """A column of a constant length that is a local variable, so that it can stay in registers.
     Its faults are in its own `fault[0]`."""
     if not isinstance(length, types.Literal):
         return None
     kind = _ColumnType(1, length.literal_value, False)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         made = cgutils.create_struct_proxy(kind)(context, builder)
         made.data = cgutils.alloca_once(builder, ir.DoubleType(), max(length.literal_value, 1))
         made.fault = cgutils.alloca_once(builder, ir.IntType(64))
@@ -101,7 +118,7 @@ def local_column(_: Any, length: Any) -> Any:
 
 
 @jitable
-def _entry(own: Any, at: int) -> int:
+def _entry(own: Value, at: int) -> int:
     at = where(at < 0, at + len(own), at)
     inside = (at >= 0) & (at < len(own))
     own.fault[0] |= where(inside, 0, NO_SUCH_ENTRY)
@@ -109,7 +126,7 @@ def _entry(own: Any, at: int) -> int:
 
 
 @overload(len, jit_options=_INLINE, strict=False)
-def _length(own: Any) -> Any:
+def _length(own: types.Type) -> Overload:
     if not isinstance(own, _ColumnType):
         return None
     fixed_length = own.fixed_length
@@ -119,12 +136,12 @@ def _length(own: Any) -> Any:
 
 
 @overload(operator.getitem, jit_options=_INLINE, strict=False)
-def _get(own: Any, at: Any) -> Any:
+def _get(own: types.Type, at: types.Type) -> Overload:
     if not (isinstance(own, _ColumnType) and isinstance(at, types.Integer)):
         return None
     stride = own.stride
 
-    def get_local(own: Any, at: int) -> float:
+    def get_local(own: Value, at: int) -> float:
         entry, value = _entry(own, at), 0.0
         for place in range(len(own)):
             value = where(entry == place, own.data[place], value)
@@ -134,12 +151,12 @@ def _get(own: Any, at: Any) -> Any:
 
 
 @overload(operator.setitem, jit_options=_INLINE, strict=False)
-def _set(own: Any, at: Any, value: Any) -> Any:
+def _set(own: types.Type, at: types.Type, value: types.Type) -> Overload:
     if not (isinstance(own, _ColumnType) and isinstance(at, types.Integer)):
         return None
     stride, bounded = own.stride, own.bounded
 
-    def put(own: Any, at: int, value: float) -> None:
+    def put(own: Value, at: int, value: float) -> None:
         entry, number = _entry(own, at), np.float64(value)
         if bounded:
             most = own.mosts[entry]
@@ -149,7 +166,7 @@ def _set(own: Any, at: Any, value: Any) -> Any:
             )
         own.data[entry * stride] = number
 
-    def put_local(own: Any, at: int, value: float) -> None:
+    def put_local(own: Value, at: int, value: float) -> None:
         entry = _entry(own, at)
         for place in range(len(own)):
             own.data[place] = where(entry == place, np.float64(value), own.data[place])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 from flint import arb
 from llvmlite import ir
@@ -12,6 +11,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.lowering import Intrinsic
 from banditproof.model.numbers.precision import precision
 from banditproof.model.numbers.real import rational
 
@@ -34,7 +34,7 @@ def split_log(x: Fraction) -> Double:
 
 
 @intrinsic
-def _multiply_add(_: object, x: types.Type, y: types.Type, z: types.Type) -> Any:
+def _multiply_add(_: object, x: types.Type, y: types.Type, z: types.Type) -> Intrinsic:
     """x y + z for three floats or three vectors, rounded once on every processor."""
 
     def build(

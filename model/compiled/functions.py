@@ -4,7 +4,6 @@ Each is good to a few units in the last place.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head ha
 
 
 @fused
-def _polynomial(x: float, coefficients: Any) -> float:
+def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
     """Highest power first: 4n + 2 terms, in groups that do not wait for each other."""
     square, value = x * x, coefficients[0] * x + coefficients[1]
     fourth = square * square

@@ -23,7 +23,7 @@ _COMPILED_LAYERS = ("model", "exact", "montecarlo")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def _part(function: Function, **options: Any) -> Function:
+def _part(function: Function, **options: bool | set[str]) -> Function:
     structure = _structure(function)
     if structure and "<locals>" in function.__qualname__:
         # numba's cache key pickles a kernel's parts. A nested function pickles differently in
@@ -79,7 +79,7 @@ def _unique_name(function: Callable[..., Any], structure: str) -> str:
     return f"{function.__name__}_{hashlib.sha256(structure.encode()).hexdigest()[:20]}"
 
 
-def _structure(part: Any) -> str | None:
+def _structure(part: object) -> str | None:
     if not isinstance(part, FunctionType):
         return repr(part)
     if not str(part.__module__).startswith(tuple(f"banditproof.{x}." for x in _COMPILED_LAYERS)):
@@ -103,13 +103,13 @@ class _ShowCompilation(event.Listener):
     def __init__(self) -> None:
         self.depth = 0
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         self.depth += 1
         if self.depth == 1:
             self.shown = task("Compiling (first use only)")
             self.shown.__enter__()
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         self.depth -= 1
         if self.depth == 0:
             self.shown.__exit__(None, None, None)

@@ -5,15 +5,18 @@ time. A pull is a long chain of dependent steps, and the processor then mostly w
 of several vectors are interleaved, with no checks for overlap and no code for leftovers.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.lowering import Intrinsic, TypingContext
 
 ONE_BY_ONE, MOST_VECTORS = 0, 4
 _MULTIPLE = 8 * MOST_VECTORS
@@ -45,7 +48,7 @@ class _Distinct(ir.values.MDValue):
         super().descr(text)
 
 
-def _that_fit(vectors: int, context: Any) -> int:
+def _that_fit(vectors: int, context: BaseContext) -> int:
     """AVX2 has half the registers of AVX-512."""
     _, _, features = context.codegen().magic_tuple()
     return vectors if "+avx512f" in features else max(vectors // 2, 1)
@@ -67,7 +70,13 @@ def _declare_independent(blocks: list[ir.Block], latch: ir.Block, vectors: int) 
 
 
 @intrinsic(prefer_literal=True)
-def each_lane(typing: Any, body: Any, runs: Any, vectors: Any, arguments: Any) -> Any:
+def each_lane(
+    typing: TypingContext,
+    body: types.Type,
+    runs: types.Type,
+    vectors: types.Type,
+    arguments: types.Type,
+) -> Intrinsic:
     """Call `body(lane, *arguments)` for each of `lanes_for(runs)`, with 1, 2 or 4 `vectors` at a
     time; or ONE_BY_ONE, for the runs alone. Returns the bitwise or of its results, if it has any.
 
@@ -79,7 +88,9 @@ def each_lane(typing: Any, body: Any, runs: Any, vectors: Any, arguments: Any) -
     called = typing.resolve_function_type(body, (types.intp, *given), {})
     together = vectors.literal_value
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         count, call = args[1], context.get_function(body, called)
         if together:
             count = builder.add(count, count.type(_MULTIPLE - 1))

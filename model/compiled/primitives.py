@@ -1,18 +1,21 @@
 """Small operations that leave a compiled loop free of branches, so that it vectorises."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, overload
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.lowering import Intrinsic, Overload, TypingContext
 from banditproof.model.kinds import Value
 
 
-def where(condition: Any, yes: Any, no: Any) -> Any:
+def where(condition: Value, yes: Value, no: Value) -> Value:
     """`yes if condition else no`, for scalars, for arrays, and in kernels."""
     if isinstance(condition, np.ndarray):
         return np.where(condition, yes, no)
@@ -20,14 +23,14 @@ def where(condition: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
-def _select(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+def _select(_: TypingContext, condition: types.Type, yes: types.Type, no: types.Type) -> Intrinsic:
     common = _.unify_pairs(types.unliteral(yes), types.unliteral(no))
     return common(types.boolean, common, common), lambda c, builder, s, args: builder.select(*args)
 
 
-@overload(where, jit_options={"forceinline": True})
-def _compiled_where(condition: Any, yes: Any, no: Any) -> Any:
-    def choose(condition: Any, yes: Any, no: Any) -> Any:
+@overload(where, jit_options={"forceinline": True}, strict=False)
+def _compiled_where(condition: types.Type, yes: types.Type, no: types.Type) -> Overload:
+    def choose(condition: Value, yes: Value, no: Value) -> Value:
         return _select(condition, yes, no)
 
     return choose
@@ -83,8 +86,10 @@ def assume(truth: bool) -> None:
 
 
 @intrinsic
-def _assume(_: Any, truth: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _assume(_: TypingContext, truth: types.Type) -> Intrinsic:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         builder.assume(args[0])
 
     return types.void(types.boolean), build
@@ -95,44 +100,58 @@ def _compiled_assume(truth: Value) -> Value:
     return lambda truth: _assume(truth)
 
 
-def element(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+def element(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    array_type: types.Type,
+    array: ir.Value,
+    at: ir.Value,
+) -> ir.Value:
     """The address of element `at` of a contiguous array, counted flat and unchecked."""
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
 
 
 @intrinsic
-def read(_: Any, array: Any, at: Any) -> Any:
+def read(_: TypingContext, array: types.Type, at: types.Type) -> Intrinsic:
     """`array[at]`, with no allowance for a negative `at`, which can stop vectorisation."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         return builder.load(element(context, builder, array, *args))
 
     return array.dtype(array, types.intp), build
 
 
 @intrinsic
-def write(_: Any, array: Any, at: Any, value: Any) -> Any:
+def write(_: TypingContext, array: types.Type, at: types.Type, value: types.Type) -> Intrinsic:
     """The reverse of `read`."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         builder.store(args[2], element(context, builder, array, *args[:2]))
 
     return types.void(array, types.intp, array.dtype), build
 
 
 @intrinsic
-def pointer(_: Any, address: Any, kind: Any) -> Any:
+def pointer(_: TypingContext, address: types.Type, kind: types.Type) -> Intrinsic:
     """The numbers of this `kind` at an address, as in `array.ctypes.data`, to be indexed unchecked.
     The caller must keep their array alive."""
     made = types.CPointer(kind.instance_type)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         return builder.inttoptr(args[0], context.get_value_type(made))
 
     return made(types.intp, kind), build
 
 
-def _spaced(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+def _spaced(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+) -> list[ir.Value]:
     array, at, stride = args[:3]
     places = (
         builder.add(at, builder.mul(stride, at.type(i))) for i in range(len(signature.args[3]))
@@ -141,10 +160,14 @@ def _spaced(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
 
 
 @intrinsic
-def read_tuple(_: Any, array: Any, at: Any, stride: Any, like: Any) -> Any:
+def read_tuple(
+    _: TypingContext, array: types.Type, at: types.Type, stride: types.Type, like: types.Type
+) -> Intrinsic:
     """A tuple as long as `like`, from `array[at]`, `array[at + stride]` and so on."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         members = [builder.load(place) for place in _spaced(context, builder, signature, args)]
         return context.make_tuple(builder, like, members)
 
@@ -152,10 +175,14 @@ def read_tuple(_: Any, array: Any, at: Any, stride: Any, like: Any) -> Any:
 
 
 @intrinsic
-def write_tuple(_: Any, array: Any, at: Any, stride: Any, members: Any) -> Any:
+def write_tuple(
+    _: TypingContext, array: types.Type, at: types.Type, stride: types.Type, members: types.Type
+) -> Intrinsic:
     """The reverse of `read_tuple`."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         places = _spaced(context, builder, signature, args)
         for member, place in zip(cgutils.unpack_tuple(builder, args[3]), places, strict=True):
             builder.store(member, place)

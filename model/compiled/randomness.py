@@ -3,12 +3,11 @@
 The hash is SplitMix64's: a Weyl sequence through two rounds of shift and multiply.
 """
 
-from typing import Any
-
 import numpy as np
 
 from banditproof.model.compiled.jit import jitable
 from banditproof.model.compiled.primitives import bits_of, float_with
+from banditproof.model.kinds import Value
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -18,32 +17,32 @@ Burst = tuple[np.uint64, np.uint64]
 
 
 @jitable
-def _scramble(key: Any, counter: Any) -> Any:
+def _scramble(key: Value, counter: Value) -> Value:
     bits = key + np.uint64(counter) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     return (bits ^ (bits >> np.uint64(27))) * _SECOND
 
 
 @jitable
-def subkey(key: Any, counter: Any) -> Any:
+def subkey(key: Value, counter: Value) -> Value:
     """The key of an independent stream."""
     bits = _scramble(key, counter)
     return bits ^ (bits >> np.uint64(31))
 
 
 @jitable
-def _fraction(bits: Any) -> float:
+def _fraction(bits: Value) -> float:
     """One of the 2^52 multiples of 2^-52 in [0, 1). The weak low bits are dropped."""
     return float_with((bits >> np.uint64(12)) | bits_of(1.0)) - 1
 
 
 @jitable
-def uniform(key: Any, counter: Any) -> float:
+def uniform(key: Value, counter: Value) -> float:
     return _fraction(_scramble(key, counter))
 
 
 @jitable
-def crossed(odd_key: Any, other_key: Any) -> float:
+def crossed(odd_key: Value, other_key: Value) -> float:
     """A uniform draw from two random keys, for a single multiplication.
 
     Multiplying by an odd number permutes the numbers modulo 2^52, so each odd key turns a sequence

@@ -5,7 +5,6 @@ which leaves a problem of about the square root of the size. Nothing is approxim
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -18,26 +17,26 @@ _SMALL = 24.0  # means up to this are drawn by inversion
 
 
 @jitable
-def next_key(stream: Any) -> Any:
+def next_key(stream: np.ndarray) -> np.uint64:
     stream[1] += np.uint64(1)
     return subkey(stream[0], stream[1])
 
 
 @jitable
-def fraction(stream: Any) -> float:
+def fraction(stream: np.ndarray) -> float:
     """In (0, 1]."""
     stream[1] += np.uint64(1)
     return 1 - uniform(stream[0], stream[1])
 
 
 @outlined
-def gamma(shape: float, stream: Any) -> float:
+def gamma(shape: float, stream: np.ndarray) -> float:
     """For a shape of 1 or more."""
     return gamma_draw(shape, next_key(stream))
 
 
 @outlined
-def logit_of_beta(a: float, b: float, stream: Any) -> float:
+def logit_of_beta(a: float, b: float, stream: np.ndarray) -> float:
     logit = fast_log(gamma_draw(a, next_key(stream)) / gamma_draw(b, next_key(stream)))
     if a < 1:  # then the draw was for a + 1
         logit += fast_log(fraction(stream)) / a
@@ -45,7 +44,7 @@ def logit_of_beta(a: float, b: float, stream: Any) -> float:
 
 
 @outlined
-def failures_before(chance: float, stream: Any) -> float:
+def failures_before(chance: float, stream: np.ndarray) -> float:
     """A geometric count; infinite if the chance is 0."""
     if chance <= 0 or chance >= 1:
         return math.inf if chance <= 0 else 0.0
@@ -53,7 +52,7 @@ def failures_before(chance: float, stream: Any) -> float:
 
 
 @outlined
-def binomial(trials: float, chance: float, stream: Any) -> float:
+def binomial(trials: float, chance: float, stream: np.ndarray) -> float:
     count, sign, miss = 0.0, 1.0, 1 - chance
     while True:
         if chance > miss:
@@ -81,7 +80,7 @@ def binomial(trials: float, chance: float, stream: Any) -> float:
 
 
 @outlined
-def poisson(mean: float, stream: Any) -> float:
+def poisson(mean: float, stream: np.ndarray) -> float:
     count = 0.0
     while mean > _SMALL:
         rank = np.floor(mean)
@@ -99,7 +98,7 @@ def poisson(mean: float, stream: Any) -> float:
 
 
 @outlined
-def wins_before(losses: float, mean: float, stream: Any) -> float:
+def wins_before(losses: float, mean: float, stream: np.ndarray) -> float:
     """The wins of an arm before that many losses: a negative binomial count."""
     if losses == 0 or mean == 1:
         return math.inf if losses else 0.0

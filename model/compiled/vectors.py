@@ -7,17 +7,20 @@ to whatever the processor has. Loads and stores are unchecked: callers pad their
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, models, overload, register_model
 
 from banditproof.model.compiled.jit import jitable
+from banditproof.model.compiled.lowering import Intrinsic, Overload, TypingContext
 from banditproof.model.compiled.primitives import element
+from banditproof.model.kinds import Value
 
 WIDTH, WIDE = 8, 32
 # For each byte of marks, the places of its ones and then those of its zeros.
@@ -40,12 +43,12 @@ _vector, _wide = _VectorType(WIDTH), _VectorType(WIDE)
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 
 
-def _vector_among(*kinds: Any) -> Any:
+def _vector_among(*kinds: types.Type) -> _VectorType | None:
     return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
 
 
 @jitable
-def padded(length: Any) -> Any:
+def padded(length: Value) -> Value:
     """`length` rounded up to whole vectors."""
     return (length + WIDTH - 1) & -WIDTH
 
@@ -58,7 +61,9 @@ def aligned_zeros(*shape: int, make: Callable[[int], np.ndarray] = np.zeros) -> 
     return raw[skip : skip + length].reshape(shape)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+) -> ir.Value:
     if isinstance(signature.args[0], types.Integer):  # the address of an array's first element
         start = builder.inttoptr(args[0], ir.DoubleType().as_pointer())
         return builder.bitcast(builder.gep(start, [args[1]]), _FLOATS.as_pointer())
@@ -66,10 +71,15 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(place, _FLOATS.as_pointer())
 
 
-def _loader(kind: _VectorType) -> Any:
+def _loader(kind: _VectorType) -> Callable[..., Value]:
     @intrinsic
-    def load(_: Any, array: Any, at: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def load(_: TypingContext, array: types.Type, at: types.Type) -> Intrinsic:
+        def build(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            args: Sequence[ir.Value],
+        ) -> ir.Value:
             place = _address(context, builder, signature, args)
             return builder.load(builder.bitcast(place, kind.floats.as_pointer()), align=8)
 
@@ -82,8 +92,10 @@ load, load_wide = _loader(_vector), _loader(_wide)
 
 
 @intrinsic
-def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def store(_: TypingContext, array: types.Type, at: types.Type, vector: types.Type) -> Intrinsic:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         place = _address(context, builder, signature, args)
         builder.store(args[2], builder.bitcast(place, vector.floats.as_pointer()), align=8)
 
@@ -91,10 +103,12 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
+def prefetch(_: TypingContext, array: types.Type, at: types.Type) -> Intrinsic:
     """Ask for a vector's memory ahead of its use. Any address is safe."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> None:
         place = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -103,12 +117,18 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.intp), build
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, vector: ir.Value, order: list[int]) -> ir.Value:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
     return builder.shuffle_vector(vector, vector.type(None), mask)  # places past it read a zero
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any, like: Any = _vector) -> Any:
+def _spread(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Type,
+    value: ir.Value,
+    like: _VectorType = _vector,
+) -> ir.Value:
     if kind == like:
         return value
     scalar = context.cast(builder, value, kind, types.float64)
@@ -116,14 +136,21 @@ def _spread(context: Any, builder: Any, kind: Any, value: Any, like: Any = _vect
     return _shuffle(builder, first, [0] * like.width)
 
 
-def _elementwise(instruction: Callable[..., Any], result: types.Type | None = None) -> Any:
+def _elementwise(
+    instruction: Callable[..., ir.Value], result: types.Type | None = None
+) -> Callable[..., Value]:
     """An operation on two vectors, of which either may be a scalar."""
 
     @intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
+    def operation(_: TypingContext, left: types.Type, right: types.Type) -> Intrinsic:
         like = _vector_among(left, right) or _vector
 
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def build(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            args: Sequence[ir.Value],
+        ) -> ir.Value:
             pairs = zip(signature.args, args, strict=True)
             return instruction(builder, *(_spread(context, builder, x, y, like) for x, y in pairs))
 
@@ -132,23 +159,23 @@ def _elementwise(instruction: Callable[..., Any], result: types.Type | None = No
     return operation
 
 
-def _maximum(builder: Any, x: Any, y: Any) -> Any:
+def _maximum(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
 
-def _define(python_operator: Any, instruction: str) -> None:
+def _define(python_operator: Callable[..., Value], instruction: str) -> None:
     operation = _elementwise(lambda b, x, y: getattr(b, instruction)(x, y, flags=("contract",)))
 
     @overload(python_operator, jit_options={"forceinline": True}, strict=False)
-    def _(left: Any, right: Any) -> Any:
+    def _(left: types.Type, right: types.Type) -> Overload:
         return (lambda left, right: operation(left, right)) if _vector_among(left, right) else None
 
 
-def _filled(like: Any, number: float) -> Any:
+def _filled(like: ir.Value, number: float) -> ir.Value:
     return like.type([number] * like.type.count)
 
 
-def _marks(builder: Any, x: Any, y: Any) -> Any:
+def _marks(builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     bits = builder.bitcast(builder.fcmp_ordered("<=", x, y), ir.IntType(x.type.count))
     return builder.zext(bits, ir.IntType(64))
 
@@ -169,20 +196,25 @@ smaller = _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y)
 
 
 @intrinsic
-def spread(_: Any, scalar: Any) -> Any:
+def spread(_: TypingContext, scalar: types.Type) -> Intrinsic:
     return _vector(scalar), lambda c, builder, s, args: _spread(c, builder, scalar, args[0])
 
 
 @intrinsic
-def counting(_: Any) -> Any:
+def counting(_: TypingContext) -> Intrinsic:
     """0, 1, 2 and so on."""
     return _vector(), lambda *_: _FLOATS([float(i) for i in range(WIDTH)])
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
+def _reduction(combine: Callable[..., ir.Value]) -> Callable[..., Value]:
     @intrinsic
-    def reduce(_: Any, vector: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def reduce(_: TypingContext, vector: types.Type) -> Intrinsic:
+        def build(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            args: Sequence[ir.Value],
+        ) -> ir.Value:
             folded = args[0]
             while half := folded.type.count // 2:
                 halves = (_shuffle(builder, folded, [*range(at, at + half)]) for at in (0, half))
@@ -199,11 +231,15 @@ largest = _reduction(_maximum)
 
 
 @intrinsic
-def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+def four_totals(
+    _: TypingContext, a: types.Type, b: types.Type, c: types.Type, d: types.Type
+) -> Intrinsic:
     """The `total` of each, for half the work, and then four zeros."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def folded(x: Any, y: Any, gap: int) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
+        def folded(x: ir.Value, y: ir.Value, gap: int) -> ir.Value:
             lower = [i for i in range(2 * WIDTH) if not i & gap]
             masks = (
                 ir.VectorType(ir.IntType(32), WIDTH)([i + up for i in lower]) for up in (0, gap)
@@ -217,11 +253,13 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @intrinsic
-def sums_before(_: Any, vector: Any) -> Any:
+def sums_before(_: TypingContext, vector: types.Type) -> Intrinsic:
     """In each place, the sum of the earlier ones."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def shifted(sums: Any, gap: int) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
+        def shifted(sums: ir.Value, gap: int) -> ir.Value:
             return _shuffle(builder, sums, [i - gap if i >= gap else WIDTH for i in range(WIDTH)])
 
         sums = shifted(args[0], 1)
@@ -233,10 +271,12 @@ def sums_before(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def two_to(_: Any, exponent: Any) -> Any:
+def two_to(_: TypingContext, exponent: types.Type) -> Intrinsic:
     """2 to the power of whole numbers from -1022 to 1023."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def build(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         # Adding 2^52 leaves the biased exponent in the low bits.
         biased = builder.fadd(args[0], _FLOATS([2.0**52 + 1023] * WIDTH))
         bits = builder.shl(builder.bitcast(biased, _INTEGERS), _INTEGERS([52] * WIDTH))
@@ -246,12 +286,12 @@ def two_to(_: Any, exponent: Any) -> Any:
 
 
 @intrinsic
-def count_marks(_: Any, marks: Any) -> Any:
+def count_marks(_: TypingContext, marks: types.Type) -> Intrinsic:
     return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
 
 
 @intrinsic
-def first_mark(_: Any, marks: Any) -> Any:
+def first_mark(_: TypingContext, marks: types.Type) -> Intrinsic:
     """The place of the lowest bit that is set."""
     return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(
         args[0], cgutils.false_bit

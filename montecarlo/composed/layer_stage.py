@@ -1,6 +1,6 @@
 """A layer as a stage: its functions, on one run's columns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from banditproof.montecarlo.composed.stage import (
     Group,
     Lane,
     Stage,
+    StageData,
     by_arm,
     cached,
     open_tally,
@@ -64,7 +65,7 @@ class LayerData(NamedTuple):
     params: Params
     lag: int
     inner_tally: np.ndarray  # the same as this layer's, unless it lags
-    inner: Any  # the data of the stage inside
+    inner: StageData  # of the stage inside
 
 
 @outlined

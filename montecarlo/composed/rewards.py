@@ -49,16 +49,12 @@ def rewards_for(fixed_arms: int | None) -> Rewards:
 
 @jitable
 def _progress(arms: Arms, group: Group) -> tape.Progress:
-    start = group.start
-    origin = (start[0, 0], start[1, 0], start[0, 1], start[1, 1])
-    return tape.Progress(arms.tally[COUNTS:], 2 * STRIDE, STRIDE, origin)
+    return tape.Progress(arms.tally[COUNTS:], 2 * STRIDE, STRIDE, tape.paired(group.start))
 
 
 @jitable
 def _open_tape(arms: Arms, group: Group) -> None:
-    tape.open_tape(
-        arms.tape, group.keys[0], arms.means, 0, group.runs, _progress(arms, group).start
-    )
+    tape.open_tape(arms.tape, group.keys[0], arms.means, 0, group.runs, tape.paired(group.start))
 
 
 @jitable

@@ -25,6 +25,7 @@ from banditproof.montecarlo.lanes import STRIDE
 Maker = TypeVar("Maker", bound=Callable[..., Any])
 
 Fault: TypeAlias = Any  # from `no_fault`
+StageData: TypeAlias = Any  # a layer's `LayerData`, or the rule's `RuleData`
 
 # A group's own rows: the run rows, whether the inner machine is asked, and each arm's chance.
 ASKED, CHANCES = run_rows.ROWS * STRIDE, (run_rows.ROWS + 1) * STRIDE
@@ -80,25 +81,34 @@ class Lane(NamedTuple):
 
 
 class Open(Protocol):
-    def __call__(self, data: Any, group: Group, /) -> None:
+    def __call__(self, data: StageData, group: Group, /) -> None:
         """Put this stage, and those inside it, in their first state."""
 
 
 class Reaches(Protocol):
-    def __call__(self, data: Any, lane: Lane, tally: np.ndarray, t: int, asked: bool, /) -> bool:
+    def __call__(
+        self, data: StageData, lane: Lane, tally: np.ndarray, t: int, asked: bool, /
+    ) -> bool:
         """Whether the rule is asked, given whether this stage is."""
 
 
 class Decide(Protocol):
     def __call__(
-        self, data: Any, lane: Lane, tally: np.ndarray, t: int, asked: bool, chances: Column, /
+        self,
+        data: StageData,
+        lane: Lane,
+        tally: np.ndarray,
+        t: int,
+        asked: bool,
+        chances: Column,
+        /,
     ) -> None:
         """Fill the chances, having seen t pulls."""
 
 
 class Learn(Protocol):
     def __call__(
-        self, data: Any, lane: Lane, tally: np.ndarray, t: int, arm: float, reward: float, /
+        self, data: StageData, lane: Lane, tally: np.ndarray, t: int, arm: float, reward: float, /
     ) -> None:
         """Observe a pull, and then add it to the tally's counts."""
 
