@@ -20,20 +20,30 @@ class Piloted(Hashable, Protocol):
         """Run a short job, and price the work that it really took."""
 
 
-def scaled_up(path: Piloted, job: ExactJob) -> Cost:
-    """Short runs reach some share of their ceiling, which is taken to follow a power law."""
+def scaled_up(path: Piloted, job: ExactJob, each_pull: float = 0.0) -> Cost:
+    """Short runs reach some share of their ceiling, which is taken to follow a power law.
+
+    The seconds that `each_pull` takes, however few the states, are no part of that share. They
+    fade as jobs grow, which would look like a share that falls.
+    """
     ceiling = _ceiling(path, job, job.horizon)
     if not _first_pilots(path, job).within(DEAREST_PILOT):
         return ceiling
     shorter, longer = _pilot_lengths(path, job)
     if not saw_the_layers_work(job, longer):
         return ceiling
+
+    def fixed(pulls: int) -> np.ndarray:
+        return np.array([each_pull * pulls, 0.0])
+
     earlier, later = (
-        np.divide(_pilot(path, job, n), _ceiling(path, job, n)) for n in (shorter, longer)
+        (_pilot(path, job, n) - fixed(n)) / (_ceiling(path, job, n) - fixed(n))
+        for n in (shorter, longer)
     )
     power = max(math.log(job.horizon / longer), 0) / math.log(longer / shorter)
     shares = np.minimum(later * np.minimum(later / earlier, 1) ** power, 1)
-    return Cost(*np.maximum(shares * ceiling, _pilot(path, job, longer)).tolist())
+    scaled = shares * (ceiling - fixed(job.horizon)) + fixed(job.horizon)
+    return Cost(*np.maximum(scaled, _pilot(path, job, longer)).tolist())
 
 
 def saw_the_layers_work(job: ExactJob, pulls: int) -> bool:

@@ -13,7 +13,7 @@ from banditproof.analysis.policy_text import read_policy
 from banditproof.analysis.question import read_question
 from banditproof.exact import cost
 from banditproof.exact import planner as exact_planner
-from banditproof.exact.paths import chain_cost
+from banditproof.exact.paths import chain_cost, compiled_cost
 from banditproof.exact.paths.general import GeneralChain
 from banditproof.exact.paths.path import ExactJob, Wanted
 from banditproof.model.counts import Counts
@@ -144,6 +144,16 @@ def test_a_watched_start_foresees_the_work(policy, horizon, monkeypatch):
     done = exact_planner.follow(*job)
     true = chain_cost.priced(ExactJob(*job), chain_cost.Work(done.work, done.peak))
     assert np.abs(np.log2(np.divide(cost.estimate(*job), true))).max() < 1
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("policy", ["kg", "ucb1"])
+def test_pilots_foresee_the_work_of_a_rule_that_reaches_few_states(policy):
+    (world,) = read_question(1, {"prior": (1, 1), "arms": 3}).worlds
+    job = (read_policy(policy), world, 140, Floats())
+    done = exact_planner.follow(*job, threads=2)
+    true = compiled_cost.priced(ExactJob(*job), chain_cost.Work(done.work, done.peak))
+    assert abs(np.log2(cost.estimate(*job).seconds / true.seconds)) < 1
 
 
 def test_a_short_job_is_small_however_much_its_layers_could_hold():

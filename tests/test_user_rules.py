@@ -8,6 +8,7 @@ from cases import THOROUGH
 from sharing import shared_kernels  # noqa: F401
 
 import banditproof as bp
+from banditproof.model.rules.index import IndexRule
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "my_rules.py"
 
@@ -18,7 +19,9 @@ def shifted_mean(wins, pulls, shift=0.1):
 
 
 @pytest.mark.parametrize("means", [[0.5, 0.7, 0.6], [0.5, 0.7]][: 2 if THOROUGH else 1])
-def test_a_users_index_is_the_built_in_one_ties_included(means):
+def test_a_users_index_is_the_built_in_one_ties_included(means, monkeypatch):
+    # Runs are the very same only on one kernel, since each has its own draws for ties.
+    monkeypatch.setattr(IndexRule, "several", lambda rule, start: None)
     world = {"means": means, "horizon": 12}
     built_in = bp.persistent(bp.greedy(prior=(0.1, 0.2)), cap=2)
     for options in ({"numbers": "rational"}, {"method": "simulate"}, {}):

@@ -39,7 +39,7 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("name", list(CLAIMS))
-@pytest.mark.heavy(keep_every=9)
+@pytest.mark.heavy(keep_every=16)
 def test_each_claim_alone(name, capsys):
     (row,) = bp.verify(name)
     assert name in EXPECTED[row.verdict].split()

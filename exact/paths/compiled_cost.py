@@ -138,6 +138,7 @@ def estimate(job: ExactJob) -> Cost:
             return rough
     if not job.policy.shape:
         return from_its_start(METER, job)
-    seconds, size = pilots.scaled_up(_Pilots(), of_pulls)
+    each_pull = priced(replace(of_pulls, horizon=1), Work(0, 0)).seconds
+    seconds, size = pilots.scaled_up(_Pilots(), of_pulls, each_pull)
     in_moves = max(seconds - priced(of_pulls, Work(0, 0)).seconds, 0)
     return priced(job, Work(in_moves / prices.CELL_MOVE_SECONDS, size / _small_job_bytes(job)))

@@ -27,11 +27,10 @@ class GeneralChain:
         return prices.OVERSHOOT
 
     def estimate(self, job: ExactJob) -> Cost:
-        return (
-            pilots.scaled_up(self, job)
-            if job.policy.shape
-            else watching.from_its_start(chain_cost.METER, job)
-        )
+        if not job.policy.shape:
+            return watching.from_its_start(chain_cost.METER, job)
+        each_pull = chain_cost.priced(replace(job, horizon=1), chain_cost.Work(0, 0)).seconds
+        return pilots.scaled_up(self, job, each_pull)
 
     def pilot(self, job: ExactJob) -> Cost:
         chain = chain_cost.in_floats(job)

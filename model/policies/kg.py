@@ -55,7 +55,7 @@ def kg(prior: Priors = (1, 1), remaining: str = "after", ties: str = "even") -> 
         index_with_gradient,
         needs_rival=True,
         even_ties=ties == "even",
-        effort=Effort(pair=0.9, arm=1),
+        effort=Effort(move=1.5, pair=0.9, arm=1),
     )
 
     def plan(arms: int, horizon: int) -> Rule:
