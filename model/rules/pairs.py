@@ -8,7 +8,7 @@ from banditproof.model.rules.contracts import PairCounts
 from banditproof.model.rules.rule import Rule
 
 ArmCounts = tuple[float, float]  # wins and losses
-_LONG_CHAIN_NS = 4
+_LONG_CHAIN_NS = 1
 
 
 def vectors_for(rule: Rule) -> int:
