@@ -126,8 +126,8 @@ FAULTS = {
     ),
     "skipping": Fault(
         "montecarlo/skipping_kernel.py",
-        "if persistent and not tilted:",
-        "if persistent or not tilted:",
+        "if stays_on_wins and not tilted:",
+        "if stays_on_wins or not tilted:",
         kernels("egreedy-2", "test_skipping"),
     ),
     "tiles": Fault(

@@ -50,11 +50,11 @@ def event_chances(
     """
     assert policy.is_bare or policy.stays_until_loss, "its counts do not tell its decisions"
     decisions, pulls = limits
-    persistent = policy.stays_until_loss
-    endless = [arm for arm in range(world.arms) if persistent and world.means[arm] == 1]
+    stays_on_wins = policy.stays_until_loss
+    endless = [arm for arm in range(world.arms) if stays_on_wins and world.means[arm] == 1]
 
     def made(wins: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        return losses.sum(axis=0, dtype=int) + (0 if persistent else wins.sum(axis=0, dtype=int))
+        return losses.sum(axis=0, dtype=int) + (0 if stays_on_wins else wins.sum(axis=0, dtype=int))
 
     with numbers.working():
         chain = Chain(policy, world, pulls, numbers)

@@ -34,7 +34,7 @@ class Live(NamedTuple):
 
 
 def live_states(
-    world: FixedMeans, horizon: int, numbers: Floats, settling: Settling | None, persistent: bool
+    world: FixedMeans, horizon: int, numbers: Floats, settling: Settling | None, stays_on_wins: bool
 ) -> Live:
     gap, means = world.largest_gap, sorted(world.in_floats.tolist(), reverse=True)
     evidence_rate = 2 * (math.asin(math.sqrt(means[0])) - math.asin(math.sqrt(means[1]))) ** 2
@@ -57,7 +57,7 @@ def live_states(
     if settling and settling.rate:  # few runs explore much less than they should
         # The length of the worse arm's runs over the better's. Both means may round to 1.
         run_ratio = float((1 - max(world.means)) / (1 - min(world.means)))
-        explored = settling.rate(t) * t * (run_ratio if persistent else 1) + 1e-9
+        explored = settling.rate(t) * t * (run_ratio if stays_on_wins else 1) + 1e-9
         short = np.minimum(fewer, explored)
         room -= explored - short + short * np.log(short / explored)
     blocks = blocks * (room > 0)

@@ -23,8 +23,8 @@ def is_bad(s1: Value, f1: Value, s2: Value, f2: Value) -> Value:
 @jitable
 def count_bad(so_far: float, counts: PairCounts, reward: float, params: RuleParams) -> float:
     """Adds 1 when one of the decisions from `first` to `last` ends in a bad state."""
-    best_is_first, persistent, first, last = params
+    best_is_first, stays_on_wins, first, last = params
     ordered = where(best_is_first, counts, counts[2:] + counts[:2])
-    made = counts[1] + counts[3] + where(persistent, 0.0, counts[0] + counts[2])
-    ends = ((reward == 0) | (not persistent)) & (first <= made) & (made <= last)
+    made = counts[1] + counts[3] + where(stays_on_wins, 0.0, counts[0] + counts[2])
+    ends = ((reward == 0) | (not stays_on_wins)) & (first <= made) & (made <= last)
     return so_far + where(ends & is_bad(ordered[0], ordered[1], ordered[2], ordered[3]), 1.0, 0.0)

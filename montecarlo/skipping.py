@@ -70,7 +70,7 @@ class Skipper:
             seed=self.key,
             first_run=0,
             explore=leaving.steady_rate,
-            persistent=bool(policy.shape and policy.shape.commitment),
+            stays_on_wins=bool(policy.shape and policy.shape.commitment),
             depth=tilt.depth if tilt else 0.0,
             allowed=max(4 * tilt.usual_seconds / step, _LEAST_ALLOWED) if tilt else np.inf,
             budget=_SLICE_SECONDS / step,

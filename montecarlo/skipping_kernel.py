@@ -57,7 +57,7 @@ class Setting(NamedTuple):
     seed: np.uint64
     first_run: int
     explore: float
-    persistent: bool
+    stays_on_wins: bool
     depth: float  # of the tilt
     allowed: float  # steps before a run's first roulette
     budget: float  # steps in one call
@@ -100,14 +100,14 @@ def _roulette(state: np.ndarray, stream: np.ndarray) -> None:
 @jitable
 def _limits(size: float, leader: int, model: Decider, room: float) -> Limits:
     """Limits that a stretch of `size` decisions rarely passes."""
-    means, explore, persistent = model
+    means, explore, stays_on_wins = model
     mean, rival = means[leader], 0.0
     if explore:
         for arm in range(len(means)):
             rival = max(rival, means[arm] if arm != leader else 0.0)
     losses, wins, pulls = size * (1 - mean), size * explore / len(means) * rival, size
     spread = 1.0
-    if persistent:
+    if stays_on_wins:
         spread = 1 / (1 - min(rival, 0.999))
         losses, wins, pulls = (
             size,
@@ -150,10 +150,10 @@ def skipping_kernel(
     def jump(run: Run, leader: int, room: float, model: Decider, params: RuleParams) -> int:
         """Take one stretch. Returns the arm that must be pulled next, or -1."""
         counts, state, stream, space, plan = run
-        means, _, persistent = model
+        means, _, stays_on_wins = model
         while True:
             size = state[SIZE]
-            if persistent:  # stay a few deviations short of the next checkpoint
+            if stays_on_wins:  # stay a few deviations short of the next checkpoint
                 fit = room * (1 - means[leader])
                 size = min(size, max(np.floor(fit - 2 * math.sqrt(fit)), 4.0))
             limits = _limits(min(size, room), leader, model, room)
@@ -170,7 +170,7 @@ def skipping_kernel(
             state[SIZE] = np.ceil(size * 1.15)
         size, gap = min(size, room), failures_before(chance, stream)
         stretches.draw(space[1], min(size, gap), leader, model, stream)
-        last = stretches.cut(space, leader, limits, persistent, stream)
+        last = stretches.cut(space, leader, limits, stays_on_wins, stream)
         for arm in range(len(means)):
             counts[0, arm] += space[0, 0, arm]
             counts[1, arm] += space[0, 1, arm]
@@ -182,7 +182,7 @@ def skipping_kernel(
             counts[0, last] += wins
             counts[1, last] += losses
             state[T] += wins + losses
-            return last if persistent and not losses else -1
+            return last if stays_on_wins and not losses else -1
         if last < 0 and gap < size:
             return candidate(counts[0], counts[1], leader, chance, state[T], plan, stream, params)
         return last
@@ -197,7 +197,7 @@ def skipping_kernel(
         setting: Setting,
     ) -> None:
         """Carry on for about `budget` steps."""
-        seed, first_run, explore, persistent, depth, allowed, budget, _, _ = setting
+        seed, first_run, explore, stays_on_wins, depth, allowed, budget, _, _ = setting
         counts, state, stream = run.counts, run.state, run.stream
         regrets, weights, finals = out
         arms, budget = counts.shape[1], state[WORK] + budget
@@ -226,9 +226,9 @@ def skipping_kernel(
                     if (
                         state[WAIT] <= 0
                         and not _is_tilted(counts, state, leader, own[leader], depth)
-                        and not (persistent and own[leader] == 1)
+                        and not (stays_on_wins and own[leader] == 1)
                     ):
-                        model = Decider(own, explore, persistent)
+                        model = Decider(own, explore, stays_on_wins)
                         state[HELD] = jump(run, leader, room, model, setting.leaving_params)
                         state[WORK] += 2 + 4 * explore
                         continue
@@ -236,7 +236,7 @@ def skipping_kernel(
                     arm = decide(counts, state[T], lane, stream, setting.score_params)
                     state[LEADER] = arm
                 tilted = _is_tilted(counts, state, arm, own[arm], depth)
-                if persistent and not tilted:
+                if stays_on_wins and not tilted:
                     wins = min(failures_before(1 - own[arm], stream), room)
                     counts[0, arm] += wins
                     counts[1, arm] += wins < room
@@ -246,7 +246,7 @@ def skipping_kernel(
                     )
                 else:
                     won = _pull(counts, state, arm, own[arm], tilted, stream)
-                    state[HELD] = arm if won and persistent else -1
+                    state[HELD] = arm if won and stays_on_wins else -1
             if state[T] == checkpoints[point]:
                 regrets[point, at], weights[point, at] = 0.0, state[WEIGHT]
                 for arm in range(arms):

@@ -20,14 +20,14 @@ class Decider(NamedTuple):
 
     means: np.ndarray
     explore: float
-    persistent: bool
+    stays_on_wins: bool
 
 
 @outlined
 def draw(
     stretch: np.ndarray, decisions: float, leader: int, model: Decider, stream: np.ndarray
 ) -> None:
-    means, explore, persistent = model
+    means, explore, stays_on_wins = model
     exploring = binomial(decisions, explore * (len(means) - 1) / len(means), stream)
     staying, others = decisions - exploring, len(means) - 1
     for arm in range(len(means)):
@@ -37,7 +37,7 @@ def draw(
             exploring, others = exploring - share, others - 1
         if not share:
             stretch[0, arm], stretch[1, arm] = 0.0, 0.0
-        elif persistent:
+        elif stays_on_wins:
             stretch[0, arm], stretch[1, arm] = wins_before(share, means[arm], stream), share
         else:
             stretch[0, arm] = binomial(share, means[arm], stream)
@@ -54,12 +54,14 @@ def _fits(done: np.ndarray, part: np.ndarray, leader: int, limits: Limits) -> bo
 
 
 @outlined
-def _first_half(whole: np.ndarray, half: np.ndarray, persistent: bool, stream: np.ndarray) -> None:
+def _first_half(
+    whole: np.ndarray, half: np.ndarray, stays_on_wins: bool, stream: np.ndarray
+) -> None:
     """Give each decision a uniform time, and keep those before the middle."""
     for arm in range(whole.shape[1]):
         wins, losses = whole[0, arm], whole[1, arm]
         early = half[1, arm] = binomial(losses, 0.5, stream)
-        if not persistent:
+        if not stays_on_wins:
             half[0, arm] = binomial(wins, 0.5, stream)
         elif early == 0 or early == losses or wins == math.inf:
             half[0, arm] = wins if early else 0.0
@@ -70,7 +72,7 @@ def _first_half(whole: np.ndarray, half: np.ndarray, persistent: bool, stream: n
 
 @outlined
 def cut(
-    space: np.ndarray, leader: int, limits: Limits, persistent: bool, stream: np.ndarray
+    space: np.ndarray, leader: int, limits: Limits, stays_on_wins: bool, stream: np.ndarray
 ) -> int:
     """Move to `space[0]` the decisions of `space[1]` before the first that passes a limit.
 
@@ -88,11 +90,11 @@ def cut(
     while True:
         decisions, last = 0.0, 0
         for arm in range(arms):
-            own = rest[1, arm] + (0.0 if persistent else rest[0, arm])
+            own = rest[1, arm] + (0.0 if stays_on_wins else rest[0, arm])
             decisions, last = decisions + own, arm if own else last
         if decisions == 1:
             return last
-        _first_half(rest, half, persistent, stream)
+        _first_half(rest, half, stays_on_wins, stream)
         fits = _fits(done, half, leader, limits)
         for arm in range(arms):
             for kind in range(2):

@@ -70,10 +70,10 @@ class LongTiles(Tiles):
     def _with_thrift(self, job: ExactJob, threads: int, reached: Reached) -> Pulls:
         first, retirement, trace, live = job.start.t, None, self.trace(job), _live(job)
         if settling := _settling(job):
-            persistent = job.policy.stays_until_loss
-            retirement = Retirement(settling, _world(job), persistent, first, job.horizon)
+            stays_on_wins = job.policy.stays_until_loss
+            retirement = Retirement(settling, _world(job), stays_on_wins, first, job.horizon)
             trace = trace._replace(sum_roundings=trace.sum_roundings + SUM_ROUNDINGS)
-            if persistent:  # newly retired mass joins the runs under way
+            if stays_on_wins:  # newly retired mass joins the runs under way
                 trace = trace._replace(pull_roundings=trace.pull_roundings + 1)
 
         def ahead(pulls: int) -> float:
@@ -98,8 +98,8 @@ def _most_rounding(job: ExactJob, trace: Trace) -> float:
 
 
 def _live(job: ExactJob) -> Live:
-    persistent = job.policy.stays_until_loss
-    return live_states(_world(job), job.horizon, job.floats, _settling(job), persistent)
+    stays_on_wins = job.policy.stays_until_loss
+    return live_states(_world(job), job.horizon, job.floats, _settling(job), stays_on_wins)
 
 
 def _world(job: ExactJob) -> FixedMeans:

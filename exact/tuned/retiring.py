@@ -39,7 +39,7 @@ class _Terms(NamedTuple):
     priors: np.ndarray  # (arms, 2)
     means: np.ndarray
     leaders: tuple[int, int]  # a range of arms
-    persistent: bool
+    stays_on_wins: bool
     horizon: int
     params: RuleParams
 
@@ -95,8 +95,8 @@ def _kernel(bound: StrayBound) -> Callable[..., tuple[int, int, int]]:
     @outlined
     def bound_patches(flow: _Flow, leader: int, terms: _Terms, work: np.ndarray) -> None:
         follower, t = 1 - leader, flow.pulls[0] + flow.pulls[1] + 1
-        held = terms.persistent and flow.arm == follower
-        outlook = Outlook(float(t), float(terms.horizon - t), terms.persistent, held)
+        held = terms.stays_on_wins and flow.arm == follower
+        outlook = Outlook(float(t), float(terms.horizon - t), terms.stays_on_wins, held)
         pulls = flow.pulls[leader] + (flow.arm == leader)
         other_pulls = flow.pulls[follower] + (flow.arm == follower)
         a, b = terms.priors[leader, 0], terms.priors[leader, 1]
@@ -188,16 +188,18 @@ class Retirement:
     """One job's retiring. The means must differ."""
 
     def __init__(
-        self, settling: Settling, world: FixedMeans, persistent: bool, first: int, horizon: int
+        self, settling: Settling, world: FixedMeans, stays_on_wins: bool, first: int, horizon: int
     ) -> None:
         best = int(world.means[1] > world.means[0])
         leaders = (0, 2) if settling.sticks else (best, best + 1)
         priors = np.array(settling.priors, float)
-        self.terms = _Terms(priors, world.in_floats, leaders, persistent, horizon, settling.params)
+        self.terms = _Terms(
+            priors, world.in_floats, leaders, stays_on_wins, horizon, settling.params
+        )
         self.kernel = _kernel(settling.bound)
         times = np.arange(first, horizon, dtype=float)
         self.rates = np.zeros(len(times)) + (settling.rate(times) if settling.rate else 0.0)
-        stays = (world.weights(arm)[:2] if persistent else (0.0, 1.0) for arm in range(2))
+        stays = (world.weights(arm)[:2] if stays_on_wins else (0.0, 1.0) for arm in range(2))
         self.stays = np.array(list(stays))
 
     def retire(

@@ -25,7 +25,7 @@ class Record(NamedTuple):
 class Outlook(NamedTuple):
     t: float  # pulls made
     left: float  # pulls to come
-    persistent: bool  # a win is repeated with no decision
+    stays_on_wins: bool  # a win is repeated with no decision
     held: bool  # the follower may be amid such a run
 
 

@@ -89,7 +89,7 @@ def _line(leader: Record, follower: Record, decisions: float) -> float:
 @jitable
 def bound(leader: Record, follower: Record, outlook: Outlook, params: RuleParams) -> float:
     # While the follower waits, a persistent leader comes to a decision only when it loses.
-    decisions = where(outlook.persistent, 1 + outlook.left * (1 - leader.mean), outlook.left)
+    decisions = where(outlook.stays_on_wins, 1 + outlook.left * (1 - leader.mean), outlook.left)
     line = _line(leader, follower, decisions)
     dips = _tail(leader, line)
     rises = _tail(Record(follower.losses, follower.wins, 1 - follower.mean), 1 - line)
@@ -100,4 +100,4 @@ def bound(leader: Record, follower: Record, outlook: Outlook, params: RuleParams
     later_rises = where(scale > 1, 1 + fast_log(scale), scale) / rises.decay
     chosen = by_dips + first_rise + ever * later_rises
     valid = (dips.odds < math.inf) & (scale < math.inf)
-    return where(valid, chosen / where(outlook.persistent, 1 - follower.mean, 1.0), math.nan)
+    return where(valid, chosen / where(outlook.stays_on_wins, 1 - follower.mean, 1.0), math.nan)
